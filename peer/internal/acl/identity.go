@@ -1,0 +1,94 @@
+package acl
+
+import (
+	"bytes"
+	"crypto/sha1" //nolint:gosec // The digest scheme is defined by SHA-1.
+	"crypto/subtle"
+	"encoding/base64"
+	"encoding/binary"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/zkensemble/zkensemble/peer/internal/wire"
+)
+
+// Login returns the identities that an auth packet adds to its connection, or false if the packet is refused.
+// Any digest credential is accepted; the one that hashes to superDigest also gives [Super].
+func Login(scheme string, credential []byte, superDigest string) ([]wire.Identity, bool) {
+	switch scheme {
+	case IP:
+		return nil, true // Every connection has this identity from the start.
+	case Digest:
+		user, _, _ := bytes.Cut(credential, []byte(":"))
+		sum := sha1.Sum(credential) //nolint:gosec // See the import.
+		id := wire.Identity{Scheme: Digest, ID: string(user) + ":" + base64.StdEncoding.EncodeToString(sum[:])}
+		if subtle.ConstantTimeCompare([]byte(id.ID), []byte(superDigest)) == 1 {
+			return []wire.Identity{{Scheme: Super}, id}, true
+		}
+		return []wire.Identity{id}, true
+	default:
+		return nil, false
+	}
+}
+
+// UserName returns what whoAmI shows of id, which is never a password's hash.
+func UserName(id wire.Identity) string {
+	switch id.Scheme {
+	case Digest:
+		user, _, _ := strings.Cut(id.ID, ":")
+		return user
+	case Super:
+		return ""
+	default:
+		return id.ID
+	}
+}
+
+// IPIdentity returns the identity of a connection from addr, spelled as Java spells it.
+func IPIdentity(addr netip.Addr) wire.Identity {
+	addr = addr.Unmap()
+	if !addr.Is6() {
+		return wire.Identity{Scheme: IP, ID: addr.String()}
+	}
+	raw := addr.As16()
+	groups := make([]string, len(raw)/2)
+	for i := range groups {
+		groups[i] = strconv.FormatUint(uint64(binary.BigEndian.Uint16(raw[2*i:])), 16)
+	}
+	return wire.Identity{Scheme: IP, ID: strings.Join(groups, ":")}
+}
+
+// parseNetwork reads addr or addr/bits.
+func parseNetwork(text string) (netip.Prefix, bool) {
+	host, length, hasLength := strings.Cut(text, "/")
+	addr := parseAddr(host)
+	bits := addr.BitLen()
+	if hasLength {
+		var err error
+		if bits, err = strconv.Atoi(length); err != nil {
+			return netip.Prefix{}, false
+		}
+	}
+	network := netip.PrefixFrom(addr, bits)
+	return network, network.IsValid()
+}
+
+// parseAddr returns the zero Addr for anything that Apache does not take for an address.
+// Unlike netip, Apache reads 010 as ten, and knows neither zones nor IPv4 inside IPv6.
+func parseAddr(text string) netip.Addr {
+	if !strings.ContainsAny(text, ".%") {
+		addr, _ := netip.ParseAddr(text)
+		return addr
+	}
+	var octets [4]byte
+	for i := range octets {
+		part, rest, more := strings.Cut(text, ".")
+		n, err := strconv.Atoi(part)
+		if err != nil || n < 0 || n > 255 || more != (i < len(octets)-1) {
+			return netip.Addr{}
+		}
+		octets[i], text = byte(n), rest
+	}
+	return netip.AddrFrom4(octets)
+}
