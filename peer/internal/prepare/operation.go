@@ -172,13 +172,18 @@ func (p *Preparer) deleteContainer(path []byte, c *wire.Change) wire.Code {
 }
 
 func (p *Preparer) remove(node *draft) {
+	p.detach(node)
+	node.exists = false
+	p.nodes.save(node, p.header.Zxid)
+}
+
+// detach takes a node from its parent and its quota.
+func (p *Preparer) detach(node *draft) {
 	var parent draft
 	parentPath, _, _ := tree.Split(node.path)
 	p.nodes.load(&parent, parentPath)
 	parent.Children--
 	p.nodes.save(&parent, p.header.Zxid)
-	node.exists = false
-	p.nodes.save(node, p.header.Zxid)
 	p.charge(node.path, tree.Usage{Count: -1, Bytes: -int64(node.DataLength)})
 }
 

@@ -69,8 +69,9 @@ type draft struct {
 
 // pendingNodes lays the drafts of pending transactions over a tree.
 type pendingNodes struct {
-	tree   *tree.Tree
-	drafts queue[draft]
+	tree     *tree.Tree
+	sessions *pendingSessions
+	drafts   queue[draft]
 	byHash map[uint64]serial
 	// block is where drafts keep their paths and ACLs, to share one allocation among many.
 	block []byte
@@ -80,6 +81,15 @@ var seed = maphash.MakeSeed()
 
 // load sets d to the latest state of path, and reports whether the node will exist. d borrows path.
 func (p *pendingNodes) load(d *draft, path []byte) bool {
+	p.find(d, path)
+	// The nodes of a closing session get no drafts, since there may be millions.
+	if owner := d.Lifetime.Session(); owner != 0 && p.sessions.latest[owner].closed {
+		d.exists = false
+	}
+	return d.exists
+}
+
+func (p *pendingNodes) find(d *draft, path []byte) {
 	if tree.IsRoot(path) {
 		path = nil
 	}
@@ -88,14 +98,13 @@ func (p *pendingNodes) load(d *draft, path []byte) bool {
 		if found := p.drafts.at(s); bytes.Equal(found.path, path) {
 			*d = *found
 			d.older = s
-			return d.exists
+			return
 		}
 	}
 	*d = draft{path: path, hash: hash}
 	if n, ok := p.tree.Get(path); ok {
 		d.Summary, d.exists = n.Summary(), true
 	}
-	return d.exists
 }
 
 // save makes d, which came from load, the latest state of its node.

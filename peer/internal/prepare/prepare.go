@@ -59,7 +59,9 @@ type Preparer struct {
 func New(
 	t *tree.Tree, o Options, reconfigure func(r wire.ReconfigRequest, zxid wire.Zxid) (configText string, code wire.Code),
 ) *Preparer {
-	return &Preparer{tree: t, options: o, reconfigure: reconfigure, nodes: pendingNodes{tree: t}}
+	p := &Preparer{tree: t, options: o, reconfigure: reconfigure}
+	p.nodes = pendingNodes{tree: t, sessions: &p.sessions}
+	return p
 }
 
 // Prepare appends exactly one transaction for w, which is an error transaction if w fails.

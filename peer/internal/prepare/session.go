@@ -87,7 +87,7 @@ func (p *Preparer) closeSession(dst []byte) []byte {
 			dst = wire.AppendString(dst, node.path)
 			listed.Len++
 		}
-		p.remove(&node)
+		p.detach(&node)
 	}
 	id, gone := p.header.Session, p.nodes.drafts.gone
 	for path := range p.tree.Ephemerals(id) {
