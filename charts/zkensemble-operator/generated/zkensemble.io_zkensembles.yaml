@@ -1,0 +1,519 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: zkensembles.zkensemble.io
+spec:
+  group: zkensemble.io
+  names:
+    kind: ZKEnsemble
+    listKind: ZKEnsembleList
+    plural: zkensembles
+    shortNames:
+    - zke
+    singular: zkensemble
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.readyReplicas
+      name: Voters
+      type: integer
+    - jsonPath: .status.leader
+      name: Leader
+      type: string
+    - jsonPath: .status.epoch
+      name: Epoch
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ZKEnsemble is a ZooKeeper ensemble. With an empty spec it is
+          three durable voters.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: ZKEnsembleSpec is the ensemble that is wanted. Every field
+              is optional.
+            properties:
+              chroots:
+                description: Chroots are nodes that the operator creates, with their
+                  ancestors. It never changes or deletes a node.
+                items:
+                  description: Chroot is a persistent node that an application needs
+                    before it starts.
+                  properties:
+                    acl:
+                      description: ACL is given to the node when it is created. If
+                        empty, the node is open to all.
+                      items:
+                        description: ACL grants permissions to one identity.
+                        properties:
+                          id:
+                            description: 'ID is the identity as zkCli''s getAcl prints
+                              it: for digest, the user and the hash, never the password.'
+                            minLength: 1
+                            type: string
+                          permissions:
+                            description: Permissions are letters out of cdrwa.
+                            pattern: ^[cdrwa]{1,5}$
+                            type: string
+                          scheme:
+                            enum:
+                            - world
+                            - digest
+                            - ip
+                            - x509
+                            - sasl
+                            type: string
+                        required:
+                        - id
+                        - permissions
+                        - scheme
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    path:
+                      description: Path is absolute, as in /clickhouse.
+                      maxLength: 1024
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be an absolute path outside /zookeeper, with
+                          no empty, . or .. part and no final slash
+                        rule: self.matches('^(/[^/]+)+$') && !self.matches('/[.][.]?(/|$)|^/zookeeper(/|$)')
+                  required:
+                  - path
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - path
+                x-kubernetes-list-type: map
+              config:
+                additionalProperties:
+                  description: ConfigValue is the value of a zoo.cfg key, written
+                    as a string or an integer.
+                  x-kubernetes-int-or-string: true
+                description: Config holds zoo.cfg keys. Those that the operator owns
+                  are refused.
+                maxProperties: 128
+                type: object
+                x-kubernetes-validations:
+                - message: a key holds only letters, digits, dots, hyphens and underscores
+                  rule: self.all(k, k.matches('^[A-Za-z0-9_.-]+$'))
+                - message: 'the operator owns the membership, directories, ports and
+                    identity: remove any of server.N, group.N, weight.N, dataDir,
+                    dataLogDir, dynamicConfigFile, clientPort, clientPortAddress,
+                    peerType, standaloneEnabled, reconfigEnabled, membershipInDataDir,
+                    quorumListenOnAllIPs, leaderServes, foundEnsemble, ensembleIdFile,
+                    ensembleSecretFile, admin.enableServer, admin.serverAddress, admin.serverPort
+                    and admin.tokenFile'
+                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])?((server|group|weight)[.].*|dataDir|dataLogDir|dynamicConfigFile|clientPort|clientPortAddress|peerType|standaloneEnabled|reconfigEnabled|membershipInDataDir|quorumListenOnAllIPs|leaderServes|foundEnsemble|ensembleIdFile|ensembleSecretFile|admin[.](enableServer|serverAddress|serverPort|tokenFile))$''))'
+              firstID:
+                default: 1
+                description: FirstID is the myid of the first voter. The first observer's
+                  is 100 higher.
+                format: int32
+                maximum: 248
+                minimum: 1
+                type: integer
+                x-kubernetes-validations:
+                - message: 'cannot be changed: a member keeps its id for life'
+                  rule: self == oldSelf
+              hibernated:
+                description: Hibernated removes every pod and keeps the data.
+                type: boolean
+              image:
+                description: Image is the zkpeer image. By default it is that of the
+                  operator that created the ensemble.
+                pattern: ^\S*$
+                type: string
+              observers:
+                description: Observers is the number of members that serve clients,
+                  through a Service of their own, and do not vote.
+                format: int32
+                minimum: 0
+                type: integer
+              paused:
+                description: Paused stops the operator from changing anything. It
+                  still reports.
+                type: boolean
+              podTemplate:
+                description: PodTemplate is merged over the operator's pod template,
+                  as by kubectl patch. The member's container is named zkpeer.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              replicas:
+                default: 3
+                description: Replicas is the number of voters.
+                format: int32
+                type: integer
+                x-kubernetes-validations:
+                - message: must be 1, 3, 5 or 7; to stop all pods, set hibernated
+                  rule: self in [1, 3, 5, 7]
+              resources:
+                description: Resources are those of each member. By default it requests
+                  100m of CPU and 256Mi of memory, and has no limits.
+                properties:
+                  claims:
+                    description: |-
+                      Claims lists the names of resources, defined in spec.resourceClaims,
+                      that are used by this container.
+
+                      This field depends on the
+                      DynamicResourceAllocation feature gate.
+
+                      This field is immutable. It can only be set for containers.
+                    items:
+                      description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                      properties:
+                        name:
+                          description: |-
+                            Name must match the name of one entry in pod.spec.resourceClaims of
+                            the Pod where this field is used. It makes that resource available
+                            inside a container.
+                          type: string
+                        request:
+                          description: |-
+                            Request is the name chosen for a request in the referenced claim.
+                            If empty, everything from the claim is made available, otherwise
+                            only the result of this request.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  limits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: |-
+                      Limits describes the maximum amount of compute resources allowed.
+                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                    type: object
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: |-
+                      Requests describes the minimum amount of compute resources required.
+                      If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                      otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                    type: object
+                type: object
+              service:
+                description: Service shapes the Services that clients use.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations are added to the Services.
+                    type: object
+                  type:
+                    description: Type is ClusterIP if unset.
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                    type: string
+                type: object
+              storage:
+                default: {}
+                description: Storage describes each member's volumes.
+                properties:
+                  log:
+                    description: Log puts the transaction log on a volume of its own.
+                    properties:
+                      size:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        default: 10Gi
+                        description: Size can grow, and cannot shrink.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be more than 1Mi; give a unit, as in 10Gi
+                          rule: quantity(string(self)).isGreaterThan(quantity('1Mi'))
+                        - message: a volume cannot shrink
+                          rule: '!quantity(string(self)).isLessThan(quantity(string(oldSelf)))'
+                      storageClassName:
+                        description: StorageClassName is the cluster's default class
+                          if unset.
+                        maxLength: 253
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: storageClassName cannot be changed
+                      rule: has(self.storageClassName) == has(oldSelf.storageClassName)
+                        && (!has(self.storageClassName) || self.storageClassName ==
+                        oldSelf.storageClassName)
+                  size:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 10Gi
+                    description: Size can grow, and cannot shrink.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be more than 1Mi; give a unit, as in 10Gi
+                      rule: quantity(string(self)).isGreaterThan(quantity('1Mi'))
+                    - message: a volume cannot shrink
+                      rule: '!quantity(string(self)).isLessThan(quantity(string(oldSelf)))'
+                  storageClassName:
+                    description: StorageClassName is the cluster's default class if
+                      unset.
+                    maxLength: 253
+                    type: string
+                  whenDeleted:
+                    default: Retain
+                    description: WhenDeleted says what becomes of the claims when
+                      the ensemble is deleted.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                  whenScaled:
+                    default: Retain
+                    description: WhenScaled says what becomes of the claims of members
+                      that have been scaled away.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: a log volume cannot be added or removed
+                  rule: has(self.log) == has(oldSelf.log)
+                - message: storageClassName cannot be changed
+                  rule: has(self.storageClassName) == has(oldSelf.storageClassName)
+                    && (!has(self.storageClassName) || self.storageClassName == oldSelf.storageClassName)
+            type: object
+            x-kubernetes-validations:
+            - message: observers take ids from firstID + 100, and the highest id is
+                254
+              rule: '!has(self.observers) || self.firstID + 99 + self.observers <=
+                254'
+          status:
+            default:
+              observedGeneration: -1
+            description: ZKEnsembleStatus is what the operator last saw. Nothing in
+              it moves with a client's write.
+            properties:
+              chroots:
+                description: Chroots lists the declared chroots that have been created.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions are Available, Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              configWarnings:
+                description: ConfigWarnings name the keys of spec.config that are
+                  unknown or have no effect.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              connectString:
+                description: ConnectString is the address for clients inside the cluster.
+                type: string
+              epoch:
+                description: Epoch is that of the last leader seen. It rises with
+                  each election.
+                format: int64
+                type: integer
+              failuresTolerated:
+                description: FailuresTolerated is how many nodes can fail now, whichever
+                  they are, without the loss of the quorum.
+                format: int32
+                type: integer
+              leader:
+                description: Leader is the leader's pod. It is empty while there is
+                  none.
+                type: string
+              members:
+                description: Members lists the voters, then the observers.
+                items:
+                  description: MemberStatus describes one member.
+                  properties:
+                    id:
+                      description: ID is the member's myid.
+                      format: int64
+                      type: integer
+                    image:
+                      type: string
+                    message:
+                      description: Message says what keeps the member from serving.
+                      type: string
+                    name:
+                      description: Name is that of the member's pod.
+                      type: string
+                    node:
+                      type: string
+                    role:
+                      description: MemberRole is Leader, Follower, Observer, Looking
+                        or Unknown.
+                      type: string
+                    state:
+                      description: |-
+                        MemberState is the member's own word (Loading, Electing, Empty, Syncing, Serving or Stopping)
+                        or else the operator's (Pending, Failing or Unreachable).
+                      type: string
+                    zone:
+                      type: string
+                  required:
+                  - id
+                  - name
+                  - role
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is that of the spec that the conditions
+                  speak of.
+                format: int64
+                type: integer
+              onOlderImage:
+                description: OnOlderImage lists the members whose image has a lower
+                  version than the operator's own zkpeer image.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              readyReplicas:
+                description: ReadyReplicas is the number of voters that serve, in
+                  sync with the leader.
+                format: int32
+                type: integer
+              replicas:
+                description: Replicas is the number of voters in the membership.
+                format: int32
+                type: integer
+              selector:
+                description: Selector matches the voters' pods, for the scale subresource.
+                type: string
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: the name must have at most 43 characters, to fit in the labels
+            of its pods
+          rule: size(self.metadata.name) <= 43
+        - message: 'the name must be a valid Service name: a letter, then lower-case
+            letters, digits and hyphens'
+          rule: self.metadata.name.matches('^[a-z][-a-z0-9]*$')
+        - message: the name must not end in -observer or -peers, which another ensemble's
+            objects may use
+          rule: '!self.metadata.name.endsWith(''-observer'') && !self.metadata.name.endsWith(''-peers'')'
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}

@@ -1,0 +1,45 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "zkoperator.selector" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "zkoperator.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "zkoperator.selector" . | nindent 8 }}
+    spec:
+      serviceAccountName: {{ .Release.Name | quote }}
+      {{- range $key, $value := pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+      {{- if $value }}
+      {{ $key }}: {{ toJson $value }}
+      {{- end }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+      - name: zkoperator
+        image: {{ include "zkoperator.image" (dict "root" $ "name" "zkoperator") | quote }}
+        args:
+        - --log-level={{ .Values.logLevel }}
+        - --namespaces={{ join "," .Values.namespaces }}
+        env:
+        - {name: PEER_IMAGE, value: {{ include "zkoperator.image" (dict "root" $ "name" "zkpeer") | quote }}}
+        ports:
+        - {name: probes, containerPort: 8081}
+        livenessProbe:
+          httpGet: {path: /healthz, port: probes}
+          timeoutSeconds: 3
+        readinessProbe:
+          httpGet: {path: /readyz, port: probes}
+          periodSeconds: 2
+          timeoutSeconds: 3
+        resources: {{ toJson .Values.resources }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}

@@ -1,0 +1,2 @@
+resources:
+- bases/zkensemble.io_zkensembles.yaml

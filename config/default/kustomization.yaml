@@ -1,0 +1,6 @@
+namespace: zkensemble-system
+resources:
+- namespace.yaml
+- ../crd
+- ../rbac
+- ../manager

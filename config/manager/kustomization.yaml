@@ -1,0 +1,4 @@
+resources:
+- manager.yaml
+configurations:
+- images.yaml

@@ -1,0 +1,106 @@
+// Package controllers is the operator's shell, and the only code that calls Kubernetes or a member.
+// Each reconcile observes, has package plan decide, acts, and reports.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/zkensemble/zkensemble/api/v1alpha1"
+	"github.com/zkensemble/zkensemble/controllers/plan"
+)
+
+// Changes arrive as events. These delays are for what only time changes, and for the Secret, which is not watched.
+const (
+	retryStale  = time.Second
+	recheckBusy = 10 * time.Second
+	recheckIdle = 10 * time.Minute
+)
+
+// errStale means that the world has moved on since it was observed.
+var errStale = errors.New("the observation is out of date")
+
+// errGone means that the ensemble has been deleted, or is about to be.
+var errGone = errors.New("the ensemble is gone")
+
+type reconciler struct {
+	client    client.Client
+	uncached  client.Reader
+	events    events.EventRecorder
+	members   *members
+	peerImage string
+	openShift bool
+}
+
+// Reconcile takes one ensemble one step towards its spec.
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	step, err := r.round(ctx, req.NamespacedName)
+	switch {
+	case errors.Is(err, errGone):
+		r.members.forget(req.NamespacedName)
+		return reconcile.Result{}, nil
+	case isStale(err):
+		return reconcile.Result{RequeueAfter: retryStale}, nil
+	case err != nil:
+		return reconcile.Result{}, err
+	case step.Done():
+		return reconcile.Result{RequeueAfter: recheckIdle}, nil
+	default:
+		return reconcile.Result{RequeueAfter: recheckBusy}, nil
+	}
+}
+
+func (r *reconciler) round(ctx context.Context, key client.ObjectKey) (plan.Step, error) {
+	seen, err := r.observe(ctx, key, cached)
+	if err != nil {
+		return plan.Step{}, err
+	}
+	p := plan.Next(seen.Observed)
+	if !seen.Spec.Paused && (p.Risky || !seen.ownsSecret()) {
+		if seen, err = r.observe(ctx, key, fresh); err != nil {
+			return plan.Step{}, err
+		}
+		p = plan.Next(seen.Observed)
+	}
+	var outcome plan.Outcome
+	if !seen.Spec.Paused {
+		if outcome, err = r.act(ctx, seen, p); isStale(err) {
+			return outcome.Step, err
+		}
+	}
+	if err != nil {
+		outcome.Step, err = explain(err, outcome.Step)
+	}
+	return outcome.Step, errors.Join(err, r.report(ctx, seen, outcome))
+}
+
+func isStale(err error) bool {
+	return errors.Is(err, errStale) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)
+}
+
+// obstacle is an error that is no fault of the operator's, and that only the status need mention.
+type obstacle struct{ plan.Step } //nolint:errname // It reads better as what it is.
+
+func (o obstacle) Error() string { return o.Message }
+
+func stalled(reason v1alpha1.Reason, err error) error {
+	return obstacle{plan.Step{Reason: reason, Message: err.Error(), Stalled: true}}
+}
+
+// explain turns a failure into what the status says of it, and into the error, if any, to log and retry.
+func explain(err error, planned plan.Step) (plan.Step, error) {
+	if o, ok := errors.AsType[obstacle](err); ok {
+		return o.Step, nil
+	}
+	refused := apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	if refused || planned.Done() {
+		planned.Reason = v1alpha1.ReasonRefused
+	}
+	return plan.Step{Reason: planned.Reason, Message: err.Error(), Stalled: refused}, err
+}

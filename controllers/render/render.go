@@ -1,0 +1,202 @@
+// Package render turns an ensemble's spec into Kubernetes objects. It is pure.
+package render
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/zkensemble/zkensemble/api/v1alpha1"
+)
+
+// Object is a Kubernetes object, with its kind filled in.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Shape is the part of the objects that follows the live ensemble, not the spec.
+type Shape struct {
+	// Pods is the size of each StatefulSet.
+	Pods map[Group]int
+	// Voting are the pods that have a vote or are about to. The disruption budget guards them.
+	Voting []Seat
+}
+
+// Ensemble is all that goes into an ensemble's objects, other than their Shape.
+type Ensemble struct {
+	*v1alpha1.ZKEnsemble
+	Identity Identity
+	// PlatformAssignsUsers leaves user and group ids unset, as OpenShift requires.
+	PlatformAssignsUsers bool
+}
+
+// Revision changes exactly when members need a restart. It sums up inputs, not rendered objects,
+// so that a new version of the operator restarts nobody.
+func (e Ensemble) Revision() string {
+	return Hash(struct {
+		Image       string
+		Resources   corev1.ResourceRequirements     `json:",omitzero"`
+		Config      map[string]v1alpha1.ConfigValue `json:",omitempty"`
+		PodTemplate *runtime.RawExtension           `json:",omitempty"`
+		Restart     string                          `json:",omitempty"`
+		Credentials []string
+	}{
+		e.image(), e.Spec.Resources, e.Spec.Config, e.Spec.PodTemplate, e.Annotations[v1alpha1.AnnotationRestart],
+		[]string{e.Identity.Secret, e.Identity.AdminToken},
+	})
+}
+
+// Hash returns a short digest of a value's JSON.
+func Hash[T any](value T) string {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // API objects always have a JSON form.
+	}
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:8])
+}
+
+// Objects returns the ensemble's objects, other than its Secret, in the order to apply them: a pod's
+// configuration and budget come before the pod. An error means that the spec is invalid.
+func (e Ensemble) Objects(shape Shape) ([]Object, error) {
+	n := NamesOf(e.ZKEnsemble)
+	zooCfg, err := e.zooCfg(shape)
+	if err != nil {
+		return nil, fmt.Errorf("spec.config: %w", err)
+	}
+	objects := []Object{
+		n.configMap(n.config(), map[string]string{zooCfgFile: zooCfg}),
+		n.configMap(e.Name+"-client", n.clientSettings(shape)),
+		n.peersService(),
+	}
+	if len(shape.Voting) > 0 {
+		objects = append(objects, n.budget(shape.Voting))
+	}
+	for _, g := range Groups {
+		if g == Observers && e.Spec.Observers == 0 {
+			continue
+		}
+		pod, err := e.podTemplate(g)
+		if err != nil {
+			return nil, fmt.Errorf("spec.podTemplate: %w", err)
+		}
+		objects = append(objects, n.clientService(g, e.Spec.Service), e.statefulSet(g, shape.Pods[g], pod))
+	}
+	return objects, nil
+}
+
+func (n Names) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: n.namespace, Name: name, Labels: n.labels()}
+}
+
+func (n Names) configMap(name string, data map[string]string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: n.meta(name), Data: data}
+}
+
+func (n Names) clientSettings(shape Shape) map[string]string {
+	var members []string
+	for _, s := range shape.Voting {
+		members = append(members, fmt.Sprintf("%s:%d", n.host(s), ClientPort))
+	}
+	return map[string]string{
+		"host":          n.serviceHost(),
+		"port":          strconv.Itoa(ClientPort),
+		"connectString": n.ConnectString(),
+		"members":       strings.Join(members, ","),
+	}
+}
+
+func (n Names) service(name string, selector map[string]string, ports []corev1.ContainerPort) *corev1.Service {
+	s := &corev1.Service{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
+		ObjectMeta: n.meta(name),
+		Spec:       corev1.ServiceSpec{Selector: selector},
+	}
+	for _, p := range ports {
+		// The protocol keeps a service mesh from sniffing.
+		s.Spec.Ports = append(s.Spec.Ports, corev1.ServicePort{
+			Name: p.Name, Port: p.ContainerPort, TargetPort: intstr.FromString(p.Name), Protocol: p.Protocol, AppProtocol: new("tcp"),
+		})
+	}
+	return s
+}
+
+// Members must find each other before any of them is ready.
+func (n Names) peersService() *corev1.Service {
+	s := n.service(n.peers(), n.Owned(), ports())
+	s.Spec.ClusterIP = corev1.ClusterIPNone
+	s.Spec.PublishNotReadyAddresses = true
+	return s
+}
+
+func (n Names) clientService(g Group, spec v1alpha1.Service) *corev1.Service {
+	s := n.service(n.Set(g), n.inService(g), ports()[:1])
+	s.Annotations = maps.Clone(spec.Annotations)
+	s.Spec.Type = spec.Type
+	return s
+}
+
+func (n Names) inService(g Group) map[string]string {
+	return merged(n.Selector(g), map[string]string{v1alpha1.LabelInService: "true"})
+}
+
+// budget lets one voter go at a time. A voter that is out of service is not counted as healthy, so a
+// drain waits for a dead node before Kubernetes has noticed it.
+func (n Names) budget(voting []Seat) *policyv1.PodDisruptionBudget {
+	pods := metav1.LabelSelectorRequirement{Key: appsv1.StatefulSetPodNameLabel, Operator: metav1.LabelSelectorOpIn}
+	for _, s := range voting {
+		pods.Values = append(pods.Values, n.Pod(s))
+	}
+	return &policyv1.PodDisruptionBudget{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "PodDisruptionBudget"},
+		ObjectMeta: n.meta(n.name),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MinAvailable:               new(intstr.FromInt(len(voting) - 1)),
+			Selector:                   &metav1.LabelSelector{MatchLabels: n.inService(Voters), MatchExpressions: []metav1.LabelSelectorRequirement{pods}},
+			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+		},
+	}
+}
+
+// The StatefulSet only keeps pods in being. It neither restarts them nor owns their claims,
+// so deleting or scaling it by mistake loses no data.
+func (e Ensemble) statefulSet(g Group, pods int, template corev1.PodTemplateSpec) *appsv1.StatefulSet {
+	n := NamesOf(e.ZKEnsemble)
+	set := &appsv1.StatefulSet{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "StatefulSet"},
+		ObjectMeta: n.meta(n.Set(g)),
+		Spec: appsv1.StatefulSetSpec{
+			Replicas:            new(int32(pods)),
+			ServiceName:         n.peers(),
+			Selector:            &metav1.LabelSelector{MatchLabels: n.Selector(g)},
+			Template:            template,
+			PodManagementPolicy: appsv1.ParallelPodManagement,
+			UpdateStrategy:      appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
+		},
+	}
+	volumes := Volumes(e.Spec.Storage)
+	for _, name := range slices.Sorted(maps.Keys(volumes)) {
+		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Name: string(name), Annotations: map[string]string{AnnotationEnsembleID: e.Identity.ID}},
+			Spec: corev1.PersistentVolumeClaimSpec{
+				AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+				StorageClassName: volumes[name].StorageClassName,
+				Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: volumes[name].Size}},
+			},
+		})
+	}
+	return set
+}
