@@ -72,7 +72,7 @@ type pendingNodes struct {
 	tree     *tree.Tree
 	sessions *pendingSessions
 	drafts   queue[draft]
-	byHash map[uint64]serial
+	byHash   map[uint64]serial
 	// block is where drafts keep their paths and ACLs, to share one allocation among many.
 	block []byte
 }

@@ -186,7 +186,7 @@ func (p *Preparer) multi(dst, body []byte) ([]byte, wire.Code) {
 func admitToMulti(o *wire.Operation) bool {
 	switch o.Op {
 	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer:
-		if !o.Mode.IsValid() || o.Mode.IsTTL() {
+		if !o.Mode.IsValid() || o.Mode.IsTTL() || o.ACL == nil {
 			return false
 		}
 	case wire.OpCreateTTL:

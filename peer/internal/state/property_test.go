@@ -28,10 +28,7 @@ func newWorkload(seed uint64) *workload { return &workload{Rand: rand.New(rand.N
 func pick[T any](w *workload, options ...T) T { return options[w.IntN(len(options))] }
 
 func (w *workload) operation() wire.Operation {
-	var path string
-	for range 1 + w.IntN(3) {
-		path += pick(w, "/a", "/b")
-	}
+	path := pick(w, "/a", "/b") + pick(w, "", "", "/a", "/b") + pick(w, "", "", "/a", "/b")
 	data := strings.Repeat(pick(w, "x", "y"), pick(w, 0, 3, 3, 40, 300))
 	list := pick(w, open, open, open, creatorOnly, acl.Everyone(wire.PermAll&^wire.PermWrite))
 	version := pick[int32](w, -1, -1, 0, 1)

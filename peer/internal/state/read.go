@@ -93,7 +93,11 @@ func (s *State) readNode(dst []byte, c *Caller, o *wire.Operation) ([]byte, wire
 	}
 	switch o.Op {
 	case wire.OpGetAllChildrenNumber:
-		return wire.AppendInt32(dst, int32(n.Descendants())), wire.OK
+		count := int32(n.Descendants())
+		if len(o.Path) == 0 {
+			count++ // To Apache, "/" is below "".
+		}
+		return wire.AppendInt32(dst, count), wire.OK
 	case wire.OpGetChildren:
 		return appendChildren(dst, n), wire.OK
 	case wire.OpGetChildren2:

@@ -3,6 +3,7 @@ package state_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +34,7 @@ func TestStatFollowsChildrenAsInApache(t *testing.T) {
 	equal(t, c.must(createAs(wire.OpCreate, "/p/", wire.ModeSequential)).Text(), "/p/0000000002")
 	equal(t, c.must(read(wire.OpGetAllChildrenNumber, "/p")).Int32(), 2)
 	equal(t, c.must(read(wire.OpGetAllChildrenNumber, "/")).Int32(), 6)
+	equal(t, c.must(read(wire.OpGetAllChildrenNumber, "")).Int32(), 7)
 }
 
 func TestNullDataIsNotEmptyData(t *testing.T) {
@@ -139,6 +141,7 @@ func TestFailedMultiAnswersEveryOperationAndChangesNothing(t *testing.T) {
 	equal(t, c.multi(wire.OpMulti, create("/b"), read(wire.OpGetData, "/a")), []string{"refused -5"})
 	equal(t, c.multi(wire.OpMulti, create("/b"), setACL("/a", open)), []string{"refused -5"})
 	equal(t, c.multi(wire.OpMulti, remove("/no"), createAs(wire.OpCreate, "/b", 9)), []string{"refused -5"})
+	equal(t, c.multi(wire.OpMulti, under(nil, create("/b"))), []string{"refused -5"})
 	equal(t, c.multi(wire.OpMulti), nil)
 	equal(t, s.snapshot(), before)
 	c.heard()
@@ -342,4 +345,28 @@ func TestSessionMovedIsNoticedInsideAMulti(t *testing.T) {
 	equal(t, s.SessionMoved(), true)
 	s.connect()
 	equal(t, s.SessionMoved(), false)
+}
+
+func TestMultiReadCannotAskForAnEndlessReply(t *testing.T) {
+	const size = 1 << 19
+	s := newServer(t, state.Options{})
+	c := s.connect()
+	c.must(holding(strings.Repeat("x", size), create("/big")))
+	body := wire.AppendMulti(nil, slices.Repeat([]wire.Operation{read(wire.OpGetData, "/big")}, 50_000)...)
+	room := make([]byte, 0, state.MaxMultiRead+2*size)
+	equal(t, c.receive(s.Read(room, &c.Caller, wire.Request{Op: wire.OpMultiRead, Body: body})).code, wire.BadArguments)
+}
+
+func TestSessionClosesAtTheEndOfADeepPath(t *testing.T) {
+	s := newServer(t, state.Options{})
+	c := s.connect()
+	const depth = 1000
+	for i := range depth {
+		c.queue(create(strings.Repeat("/d", i+1)))
+	}
+	c.must(ephemeral(strings.Repeat("/d", depth) + "/" + strings.Repeat("e", 100_000)))
+	restarted := serverOn(t, load(t, s.snapshot(), s.zxid), state.Options{})
+	restarted.sessions, c.server = s.sessions, restarted
+	c.call(wire.OpCloseSession, nil)
+	equal(t, restarted.connect().must(read(wire.OpGetAllChildrenNumber, "/d")).Int32(), depth-1)
 }

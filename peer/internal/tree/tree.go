@@ -21,7 +21,7 @@ type nodeID uint32
 
 const (
 	rootID   nodeID = 1
-	nullData        = -1
+	nullData int32  = -1
 )
 
 type node struct {
