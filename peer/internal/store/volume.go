@@ -1,0 +1,139 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zkensemble/zkensemble/peer/internal/vfs"
+	"github.com/zkensemble/zkensemble/peer/quorum"
+)
+
+const (
+	identityFormat  = "ensemble=%q\nmember=%d\n"
+	maxIdentitySize = 4096
+	// searchDepth reaches zookeeper/data/version-2, the deepest that a well-known chart or image puts its files.
+	searchDepth = 3
+)
+
+// checkIdentity refuses another's volume, and returns the directories that are nobody's yet.
+func (l *layout) checkIdentity(o Options) (unstamped []string, err error) {
+	for _, root := range l.roots {
+		path := filepath.Join(root, identityName)
+		text, err := vfs.ReadFile(l.fs, path, maxIdentitySize)
+		if errors.Is(err, fs.ErrNotExist) {
+			unstamped = append(unstamped, root)
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		var ensemble string
+		var member quorum.ServerID
+		// This is not ErrDamaged, since files that may be another's are not ours to set aside.
+		if _, err := fmt.Sscanf(string(text), identityFormat, &ensemble, &member); err != nil {
+			return nil, fmt.Errorf("%s does not say whose volume this is (%w); remove it if the volume is member %d's", path, err, o.ID)
+		}
+		if member != o.ID || o.EnsembleID != "" && ensemble != o.EnsembleID {
+			return nil, fmt.Errorf("%s says that this volume belongs to member %d of ensemble %q, but this is member %d of ensemble %q",
+				path, member, ensemble, o.ID, o.EnsembleID)
+		}
+	}
+	return unstamped, nil
+}
+
+func (l *layout) stamp(roots []string, o Options) error {
+	if o.EnsembleID == "" {
+		return nil
+	}
+	return each(roots, func(root string) error {
+		return l.replace(filepath.Join(root, identityName), fmt.Appendf(nil, identityFormat, o.EnsembleID, o.ID))
+	})
+}
+
+// checkPlaces refuses directories whose history is not where the settings say.
+func (l *layout) checkPlaces(inv inventory) error {
+	if l.logDir != l.snapDir {
+		logs, snapshots := inv.snaps.files(logPrefix), inv.logs.files(snapshotPrefix)
+		switch {
+		case len(logs) > 0 && len(snapshots) > 0:
+			return fmt.Errorf("dataDir and dataLogDir are swapped: found %s and %s", logs[0].path, snapshots[0].path)
+		case len(logs) > 0:
+			return fmt.Errorf("%s is in dataDir, but logs belong in %s: move them, or correct dataLogDir", logs[0].path, l.logDir)
+		case len(snapshots) > 0:
+			return fmt.Errorf("%s is in dataLogDir, but snapshots belong in %s: are the two swapped?", snapshots[0].path, l.snapDir)
+		}
+	}
+	// Beside a history that we have accepted before, or that has both its parts, copies elsewhere are someone's backups.
+	whole := len(inv.logs.files(logPrefix)) > 0 && len(inv.snaps.files(snapshotPrefix)) > 0
+	if whole || inv.snaps.has(floorName) && len(inv.history()) > 0 {
+		return nil
+	}
+	for _, root := range l.roots {
+		stray := l.findStray(root, searchDepth)
+		if stray == "" && len(inv.history()) == 0 {
+			stray = l.findStray(filepath.Join(root, "..", versionDir), 0)
+		}
+		if stray != "" {
+			return fmt.Errorf("found ZooKeeper's file %s, but snapshots belong in %s and logs in %s: "+
+				"move the files there or off the volume, or correct dataDir and dataLogDir", stray, l.snapDir, l.logDir)
+		}
+	}
+	return nil
+}
+
+// findStray returns a log or snapshot that is under dir and out of place, if there is one.
+func (l *layout) findStray(dir string, depth int) string {
+	if slices.ContainsFunc(l.dirs(), func(own string) bool { return l.fs.SameDir(own, dir) }) {
+		return ""
+	}
+	found, _ := l.list(dir) // What we may not read, such as lost+found, is not where a server kept its files.
+	if files := append(found.files(snapshotPrefix), found.files(logPrefix)...); len(files) > 0 {
+		return files[0].path
+	}
+	for _, e := range found.entries {
+		if e.IsDir && depth > 0 && !isSetAside(e) {
+			if stray := l.findStray(filepath.Join(dir, e.Name), depth-1); stray != "" {
+				return stray
+			}
+		}
+	}
+	return ""
+}
+
+func isSetAside(e vfs.Entry) bool { return strings.HasPrefix(e.Name, setAsidePrefix) }
+
+// SetAside renames each version-2 directory to zkpeer.damaged-N, which leaves the member empty, and returns the new paths.
+// It deletes nothing. A crash in the middle leaves logs without a snapshot, which [Open] again finds damaged.
+func SetAside(fsys vfs.FS, o Options) (moved []string, err error) {
+	l, err := claim(fsys, o)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, l.release()) }()
+	if _, err := l.checkIdentity(o); err != nil {
+		return nil, err
+	}
+	for _, root := range l.roots {
+		dir, err := l.list(root)
+		if err != nil {
+			return moved, err
+		}
+		if !dir.has(versionDir) {
+			continue
+		}
+		n := 1
+		for dir.has(setAsidePrefix + strconv.Itoa(n)) {
+			n++
+		}
+		to := filepath.Join(root, setAsidePrefix+strconv.Itoa(n))
+		if err := l.rename(filepath.Join(root, versionDir), to); err != nil {
+			return moved, err
+		}
+		moved = append(moved, to)
+	}
+	return moved, nil
+}
