@@ -31,7 +31,7 @@ build: ## Build the programs into bin/.
 
 .PHONY: images
 images: ## Write dist/zkoperator.tar and dist/zkpeer.tar, with Docker, Podman or Buildah.
-	hack/build-images $(REGISTRY) $(VERSION)
+	hack/build-images Dockerfile $(REGISTRY) $(VERSION) ./cmd/zkoperator ./cmd/zkpeer
 
 .PHONY: generate
 generate: | bin/controller-gen ## Regenerate the deep-copy code, the CRD and the RBAC rules.

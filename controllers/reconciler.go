@@ -85,7 +85,7 @@ func isStale(err error) bool {
 }
 
 // obstacle is an error that is no fault of the operator's, and that only the status need mention.
-type obstacle struct{ plan.Step } //nolint:errname // It reads better as what it is.
+type obstacle struct{ plan.Step }
 
 func (o obstacle) Error() string { return o.Message }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
@@ -11,12 +12,15 @@ import (
 // voterPods gives a joiner its pod before its vote, and takes a leaver's vote before its pod.
 func (v *view) voterPods(present members) int {
 	current, needed := v.currentPods(render.Voters), v.podsInMembership(render.Voters)
+	present = present.where(func(m *member) bool { return m.Group == render.Voters })
 	switch {
 	case v.Spec.Hibernated:
 		return 0
 	case v.Identity.Founders > 0:
 		// Founders with different lists of each other could found two ensembles.
 		return v.Identity.Founders
+	case current > 0 && len(present) == current && len(present.except((*member).isEmpty)) == 0:
+		return max(current, v.votersWithClaims()) // The data can only be on claims that have no pod.
 	case v.leader == nil && current > 0:
 		return max(current, needed)
 	case v.leader != nil && (v.leader.Report.Reconfiguring || !v.isQuorum(present.where(v.inSync))):
@@ -43,22 +47,36 @@ func (v *view) currentPods(g render.Group) int {
 	if set, exists := v.Sets[g]; exists {
 		return set.Pods
 	}
-	n := 0
-	for s, pod := range v.Pods {
-		if s.Group == g && !pod.Terminating {
-			n = max(n, s.Ordinal+1)
-		}
-	}
-	return n
+	return podsToSeat(g, slices.DeleteFunc(slices.Collect(maps.Keys(v.Pods)), func(s render.Seat) bool { return v.Pods[s].Terminating }))
 }
 
 func (v *view) podsInMembership(g render.Group) int {
+	if v.membership == nil {
+		return 0
+	}
+	var seats []render.Seat
+	for _, server := range v.membership.Members() {
+		if s, ours := v.names.SeatOfServer(server); ours {
+			seats = append(seats, s)
+		}
+	}
+	return podsToSeat(g, seats)
+}
+
+func (v *view) votersWithClaims() int {
+	var seats []render.Seat
+	for _, c := range v.Claims {
+		seats = append(seats, c.Seat)
+	}
+	return podsToSeat(render.Voters, seats)
+}
+
+// podsToSeat is the size of the smallest StatefulSet that fills those of the seats that are in its group.
+func podsToSeat(g render.Group, seats []render.Seat) int {
 	n := 0
-	if v.membership != nil {
-		for _, server := range v.membership.Members() {
-			if s, ours := v.names.SeatOfServer(server); ours && s.Group == g {
-				n = max(n, s.Ordinal+1)
-			}
+	for _, s := range seats {
+		if s.Group == g {
+			n = max(n, s.Ordinal+1)
 		}
 	}
 	return n
@@ -138,4 +156,3 @@ func (v *view) hasLeft(s render.Seat) bool {
 	}
 	return s.Ordinal >= max(v.shape.Pods[s.Group], v.currentPods(s.Group), v.podsInMembership(s.Group))
 }
-

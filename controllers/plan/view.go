@@ -91,6 +91,7 @@ func (v *view) hear(m *member) {
 
 func (m *member) answers() bool { return m.Report != nil }
 func (m *member) serves() bool  { return m.answers() && m.Report.State == adminapi.Serving }
+func (m *member) isEmpty() bool { return m.answers() && m.Report.State == adminapi.Empty }
 
 // doomed reports whether the member's data is to be deleted.
 func (m *member) doomed() bool {

@@ -1,0 +1,23 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  ci:
+    # The runner has Docker, so the end-to-end tests use kind.
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+    - uses: actions/checkout@v4
+    - uses: actions/setup-go@v5
+      with:
+        go-version-file: go.mod
+        cache-dependency-path: "**/go.sum"
+    - uses: actions/setup-java@v4
+      with: {distribution: temurin, java-version: 17}
+    - uses: mamba-org/setup-micromamba@v2
+      with: {init-shell: none}
+    - run: .ci/run

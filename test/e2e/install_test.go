@@ -1,0 +1,85 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"maps"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/zkensemble/zkensemble/api/v1alpha1"
+)
+
+func TestInstallWithKustomize(t *testing.T) {
+	operator := site{t, operatorNamespace}
+	operator.kubectl("apply", "-k", "config/default")
+	t.Cleanup(func() { operator.kubectl("delete", "-k", "config/default") })
+	operator.kubectl("wait", "--for=condition=Established", "crd/zkensembles.zkensemble.io")
+	serveAndSurvive(newSite(t, "kustomize"))
+}
+
+func TestInstallWithHelm(t *testing.T) {
+	installWithHelm(t)
+	s := newSite(t, "helm")
+	serveAndSurvive(s)
+
+	s.stage("scaling and a rollout keep every session", func(s site) {
+		clients := startLoad(s)
+		s.scale(5)
+		s.scale(3)
+		s.rollOut(`{config: {maxClientCnxns: 500}}`)
+		clients.finish(s)
+	})
+	s.stage("an upgrade of the operator restarts no member", func(s site) {
+		before := s.pods()
+		helm(s.T, "--set", "namespaces={helm}")
+		s.change("{chroots: [{path: /after/upgrade}]}")
+		s.ready()
+		s.expectNode("orders", "/after/upgrade", "")
+		s.expectRestarted(before)
+	})
+	s.stage("the ensemble needs no operator to come back, or to be deleted", func(s site) {
+		s.output(exec.Command("helm", "uninstall", "zkoperator", "--namespace", operatorNamespace, "--wait"))
+		s.deleteAllPods()
+		s.expectNode("orders", "/greeting", "hello")
+		s.kubectl("delete", "namespace", s.namespace, "--timeout="+patience.String())
+	})
+}
+
+func serveAndSurvive(s site) {
+	s.stage("the sample becomes Ready and takes a write", func(s site) {
+		start := time.Now()
+		s.kubectl("apply", "-f", "config/samples/orders.yaml")
+		s.kubectl("wait", "--for=condition=Ready", "zke/orders", "--timeout="+patience.String())
+		s.Logf("Ready after %v", since(start))
+		s.probe("create", "orders", "/greeting", "hello")
+		s.expectStatusToAgreeWithMembers()
+		if status := s.ready().Status; status.FailuresTolerated != 1 {
+			s.Errorf("the voters are not spread: %+v", status.Members)
+		}
+	})
+	s.stage("deleting the leader's pod loses nothing", func(s site) {
+		before, leader := s.pods(), s.ready().Status.Leader
+		s.kubectl("delete", "pod", leader, "--wait=false")
+		s.await("a new leader", func(status v1alpha1.ZKEnsembleStatus) bool { return status.Leader != "" && status.Leader != leader })
+		s.awaitReplaced(before, leader)
+		s.expectStatusToAgreeWithMembers()
+		s.expectNode("orders", "/greeting", "hello")
+	})
+	s.stage("deleting every pod loses nothing", func(s site) {
+		s.deleteAllPods()
+		s.expectStatusToAgreeWithMembers()
+		s.expectNode("orders", "/greeting", "hello")
+		s.expectEqualDigests()
+	})
+}
+
+func (s site) deleteAllPods() {
+	before := s.pods()
+	s.kubectl("delete", "pods", "--wait=false", "-l", v1alpha1.LabelEnsemble)
+	s.awaitReplaced(before, slices.Collect(maps.Keys(before))...)
+}
+
+func since(start time.Time) time.Duration { return time.Since(start).Round(10 * time.Millisecond) }

@@ -1,0 +1,22 @@
+# Each of these starts a cluster and deletes it afterwards, unless `hack/cluster up` has started one already.
+
+.PHONY: demo
+demo: cluster-inputs ## Install the operator on a new cluster, create an ensemble, and kill its leader.
+	hack/cluster with hack/demo
+
+.PHONY: e2e
+e2e: E2E ?= TestInstall
+e2e: ## Test on a real cluster, installing by Helm and by kustomize.
+
+.PHONY: e2e-long
+e2e-long: E2E ?= TestDayTwo|TestRepair
+e2e-long: ## Keep clients writing through scaling, rollouts, drains and power cuts; then break and repair members.
+
+# The test is compiled first, because a cluster in namespaces has no way to the network.
+e2e e2e-long: cluster-inputs
+	go test -c -tags e2e -o bin/e2e.test ./test/e2e
+	cd test/e2e && ../../hack/cluster with ../../bin/e2e.test -test.v -test.timeout 40m -test.run '$(E2E)'
+
+.PHONY: cluster-inputs
+cluster-inputs: images | bin/helm bin/kubectl
+	hack/build-images test/e2e/zkprobe/Dockerfile localhost/zkensemble test ./test/e2e/zkprobe

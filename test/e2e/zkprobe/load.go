@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+)
+
+const (
+	sessions   = 9
+	writePause = 100 * time.Millisecond
+)
+
+// report covers the whole load so far, but for LongestPause, which covers the time since the last report.
+type report struct {
+	Acknowledged, Lost, Expired, EphemeralsLost int
+	LongestPause                                time.Duration
+}
+
+// writer is one session that holds an ephemeral node and keeps creating persistent ones.
+type writer struct {
+	conn    *zk.Conn
+	dir     string
+	session int64
+	expired atomic.Int32
+
+	mu           sync.Mutex
+	acknowledged []string
+	lastWrite    time.Time
+	longestPause time.Duration
+}
+
+func load(host string) error {
+	writers := make([]*writer, sessions)
+	for i := range writers {
+		w, err := newWriter(host)
+		if err != nil {
+			return err
+		}
+		defer w.conn.Close()
+		writers[i] = w
+		go w.write()
+	}
+	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		var r report
+		for _, w := range writers {
+			if err := w.auditPatiently(&r); err != nil {
+				return err
+			}
+		}
+		if err := json.NewEncoder(os.Stdout).Encode(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newWriter(host string) (w *writer, err error) {
+	w = &writer{lastWrite: time.Now()}
+	w.conn, err = connect(host, func(e zk.Event) {
+		if e.State == zk.StateExpired {
+			w.expired.Add(1)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	w.session = w.conn.SessionID()
+	if w.dir, err = w.conn.Create("/load-", nil, zk.FlagSequence, zk.WorldACL(zk.PermAll)); err != nil {
+		return nil, err
+	}
+	_, err = w.conn.Create(w.ephemeral(), nil, zk.FlagEphemeral, zk.WorldACL(zk.PermAll))
+	return w, err
+}
+
+func (w *writer) ephemeral() string { return w.dir + "-alive" }
+
+func (w *writer) write() {
+	for i := 0; ; i++ {
+		name := fmt.Sprint(i)
+		if _, err := w.conn.Create(w.dir+"/"+name, nil, 0, zk.WorldACL(zk.PermAll)); err == nil {
+			w.mu.Lock()
+			w.acknowledged = append(w.acknowledged, name)
+			w.longestPause, w.lastWrite = max(w.longestPause, time.Since(w.lastWrite)), time.Now()
+			w.mu.Unlock()
+		}
+		time.Sleep(writePause)
+	}
+}
+
+func (w *writer) auditPatiently(r *report) (err error) {
+	for deadline := time.Now().Add(3 * timeout); time.Now().Before(deadline); time.Sleep(writePause) {
+		if err = w.audit(r); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("read %s: %w", w.dir, err)
+}
+
+// audit adds to the report only if it succeeds.
+func (w *writer) audit(r *report) error {
+	w.mu.Lock()
+	acknowledged := w.acknowledged
+	w.mu.Unlock()
+	_, syncErr := w.conn.Sync(w.dir)
+	children, _, listErr := w.conn.Children(w.dir)
+	alive, stat, existsErr := w.conn.Exists(w.ephemeral())
+	if err := errors.Join(syncErr, listErr, existsErr); err != nil {
+		return err
+	}
+	present := map[string]bool{}
+	for _, name := range children {
+		present[name] = true
+	}
+	for _, name := range acknowledged {
+		if !present[name] {
+			r.Lost++
+		}
+	}
+	if !alive || stat.EphemeralOwner != w.session {
+		r.EphemeralsLost++
+	}
+	r.Acknowledged += len(acknowledged)
+	r.Expired += int(w.expired.Load())
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	r.LongestPause, w.longestPause = max(r.LongestPause, w.longestPause, time.Since(w.lastWrite)), 0
+	return nil
+}

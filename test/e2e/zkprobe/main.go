@@ -1,0 +1,143 @@
+// Command zkprobe is the ZooKeeper client that the demo and the end-to-end tests run inside the cluster.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"github.com/zkensemble/zkensemble/peer/adminapi"
+)
+
+const usage = `usage: zkprobe COMMAND
+  idle                     wait, so that the other commands can be run in this pod
+  create HOST PATH DATA    create a node
+  get HOST PATH            print a node's data
+  srvr HOST                print a member's answer to srvr
+  digest HOST              print a member's zxid and digest
+  load HOST                keep sessions writing; answer each line of input with a report
+  write FILE TEXT          replace a file
+  damage PATTERN...        overwrite a few bytes of each matching file`
+
+const timeout = 10 * time.Second
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) < 2 {
+		log.Fatal(usage)
+	}
+	if err := run(os.Args[1], os.Args[2:]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(command string, args []string) error {
+	switch n := len(args); {
+	case command == "idle" && n == 0:
+		stop := make(chan os.Signal, 1)
+		signal.Notify(stop, syscall.SIGTERM)
+		<-stop
+		return nil
+	case command == "create" && n == 3:
+		return withSession(args[0], func(c *zk.Conn) error {
+			_, err := c.Create(args[1], []byte(args[2]), 0, zk.WorldACL(zk.PermAll))
+			return err
+		})
+	case command == "get" && n == 2:
+		return withSession(args[0], func(c *zk.Conn) error {
+			if _, err := c.Sync(args[1]); err != nil {
+				return err
+			}
+			data, _, err := c.Get(args[1])
+			fmt.Println(string(data))
+			return err
+		})
+	case command == "srvr" && n == 1:
+		return srvr(args[0])
+	case command == "digest" && n == 1:
+		return digest(args[0])
+	case command == "load" && n == 1:
+		return load(args[0])
+	case command == "write" && n == 2:
+		return os.WriteFile(args[0], []byte(args[1]), 0o644)
+	case command == "damage" && n > 0:
+		return damage(args)
+	}
+	return errors.New(usage)
+}
+
+// connect returns once there is a session. onEvent hears of what happens to it.
+func connect(host string, onEvent zk.EventCallback) (*zk.Conn, error) {
+	c, _, err := zk.Connect([]string{host}, timeout, zk.WithLogger(log.New(io.Discard, "", 0)), zk.WithEventCallback(onEvent))
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(timeout); c.State() != zk.StateHasSession; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			c.Close()
+			return nil, fmt.Errorf("no session with %s in %v", host, timeout)
+		}
+	}
+	return c, nil
+}
+
+func withSession(host string, use func(*zk.Conn) error) error {
+	c, err := connect(host, nil)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return use(c)
+}
+
+func srvr(host string) error {
+	c, err := net.DialTimeout("tcp", net.JoinHostPort(host, "2181"), timeout)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if _, err := io.WriteString(c, "srvr"); err != nil {
+		return err
+	}
+	_, err = io.Copy(os.Stdout, c)
+	return err
+}
+
+func digest(host string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	d, err := adminapi.Client{URL: "http://" + net.JoinHostPort(host, "8080")}.Digest(ctx)
+	fmt.Printf("%v %x\n", d.Zxid, d.Digest)
+	return err
+}
+
+// damage spoils the files that match the patterns, near their start, where a preallocated log has records too.
+func damage(patterns []string) error {
+	for _, pattern := range patterns {
+		files, _ := filepath.Glob(pattern)
+		if len(files) == 0 {
+			return fmt.Errorf("no file matches %s", pattern)
+		}
+		for _, file := range files {
+			f, err := os.OpenFile(file, os.O_WRONLY, 0)
+			if err != nil {
+				return err
+			}
+			_, err = f.WriteAt([]byte("damaged"), 40)
+			if err := errors.Join(err, f.Close()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
