@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -75,10 +76,8 @@ func parseJoiner(line string) (Member, error) {
 func (b *Builder) taken(m Member) string {
 	for _, addr := range m.exclusiveAddrs() {
 		for _, other := range b.members {
-			for _, used := range other.exclusiveAddrs() {
-				if used == addr {
-					return addr
-				}
+			if slices.Contains(other.exclusiveAddrs(), addr) {
+				return addr
 			}
 		}
 	}

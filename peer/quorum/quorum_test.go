@@ -12,11 +12,11 @@ import (
 )
 
 func servers(n int) string {
-	var text string
+	var text []byte
 	for id := 1; id <= n; id++ {
-		text += fmt.Sprintf("server.%d=h%d:2888:3888\n", id, id)
+		text = fmt.Appendf(text, "server.%d=h%d:2888:3888\n", id, id)
 	}
-	return text
+	return string(text)
 }
 
 func parse(t rapid.TB, text string) *quorum.Config {

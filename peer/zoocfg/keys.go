@@ -77,7 +77,7 @@ func newSettings() *settings {
 		"autopurge.purgeInterval":     limit(&s.PurgeInterval, time.Hour, 1<<20),
 		"repairDamagedFiles":          boolean(&s.RepairDamagedFiles),
 
-		"4lw.commands.whitelist": list(&s.FourLetterWords),
+		"4lw.commands.whitelist": s.setFourLetterWords,
 		"admin.enableServer":     boolean(&s.Admin.Enabled),
 		"admin.serverAddress":    host(&s.adminHost),
 		"admin.serverPort":       port(&s.adminPort),
@@ -115,6 +115,9 @@ func (s *settings) set(key, value string) (warning string, err error) {
 	if r, ok := errors.AsType[remark](err); ok {
 		return string(r), nil
 	}
+	if err != nil && strings.Contains(value, " #") {
+		err = fmt.Errorf("%w; a comment needs a line of its own", err)
+	}
 	return "", err
 }
 
@@ -148,6 +151,16 @@ func (s *settings) setSuperDigest(value string) error {
 	}
 	s.SuperDigest = value
 	return nil
+}
+
+func (s *settings) setFourLetterWords(value string) error {
+	err := list(&s.FourLetterWords)(value)
+	for _, word := range s.FourLetterWords {
+		if word != "*" && (len(word) != 4 || word != strings.ToLower(word)) {
+			return remark(fmt.Sprintf("%q is not a four-letter word; write them in lower case, with commas between", word))
+		}
+	}
+	return err
 }
 
 func (s *settings) setSnapRetainCount(value string) error {

@@ -117,7 +117,7 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 	for text, want := range map[string]string{
 		"dataDir=/data\r\n\r\nsyncLimit=5)":                   "/zoo.cfg:3: syncLimit=5): want a whole number",
 		"tickTime=2s\nclientPort=http":                        "/zoo.cfg:2: clientPort=http",
-		"tickTime=2000 # two seconds":                         "in milliseconds",
+		"tickTime=2000 # two seconds":                         "in milliseconds; a comment needs a line of its own",
 		"reconfigEnabled=yes":                                 "want true or false",
 		"server.1=a:2888":                                     "/zoo.cfg:1: server.1=a:2888: want host:quorumPort",
 		`dataDir=C:\users`:                                    "/zoo.cfg:1: a backslash",
@@ -150,6 +150,7 @@ func TestWarnings(t *testing.T) {
 		ensemble + "maxClientCnxn=10":                           "/zoo.cfg:9: maxClientCnxn: unknown key, ignored; did you mean maxClientCnxns?",
 		ensemble + "datalogdir=/x":                              "did you mean dataLogDir?",
 		ensemble + "server4=d:2888:3888":                        "did you mean server.4?",
+		ensemble + "4lw.commands.whitelist=ruok mntr":           "with commas between",
 		ensemble + "preAllocSize=1024":                          "has no effect",
 		ensemble + "tickTime=100":                               "/zoo.cfg:4: tickTime: overridden by line 9",
 		ensemble + "autopurge.snapRetainCount=1":                "raised to 3",
