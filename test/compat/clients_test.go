@@ -30,7 +30,7 @@ func TestKazoosOwnSuite(t *testing.T) {
 	standIns, err := filepath.Abs("testdata/kazoo")
 	check(t, err)
 
-	cmd := python("-m", "pytest", "-q", "-rfEs", "--tb=short", "--show-capture=no",
+	cmd := python("-m", "pytest", "-q", "-rfEs", "--tb=short", "--show-capture=no", "--disable-warnings",
 		"-p", "no:cacheprovider", "-p", "adapt", "--pyargs", "kazoo.tests")
 	cmd.Dir = t.ArtifactDir()
 	cmd.Env = append(cmd.Env,
@@ -39,7 +39,7 @@ func TestKazoosOwnSuite(t *testing.T) {
 		"CI=", "ZOOKEEPER_VERSION=3.9.4", "ZOOKEEPER_CLASSPATH=unused", fmt.Sprint("ZOOKEEPER_PORT_OFFSET=", ports.Next()))
 	out := launch(t, cmd).succeed(t)
 	summary := regexp.MustCompile(`(?m)^\d+ passed.*`).FindString(out)
-	if want := "0 passed, "; !strings.HasPrefix(summary, want) {
+	if want := "233 passed"; !strings.HasPrefix(summary, want) {
 		t.Errorf("want %q:\n%s", want, out)
 	}
 	t.Log(summary)

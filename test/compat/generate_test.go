@@ -5,6 +5,7 @@ package compat
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,10 +28,11 @@ func pick[T any](g generator, choices ...T) T { return choices[g.IntN(len(choice
 func (g generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 
 func (g generator) path() string {
-	path := g.root
+	names := []string{g.root}
 	for range pick(g, 1, 1, 1, 2, 2, 3) {
-		path += pick(g, "/a", "/a", "/b", "/b", "/é", "/a0000000001")
+		names = append(names, pick(g, "a", "a", "b", "b", "é", "a0000000001"))
 	}
+	path := strings.Join(names, "/")
 	if g.oneIn(25) {
 		return pick(g, path+"/", path+"//a", path+"/.", path+"/..", path+"/\x00", path+"/\u009f", path+"/😀", path+"/...", "a", "a/b")
 	}

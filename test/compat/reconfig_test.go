@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,10 +113,8 @@ func awaitMode(t *testing.T, m *cluster.Member, want ...cluster.Mode) {
 	t.Helper()
 	eventually(t, func() error {
 		status, err := m.Status()
-		for _, mode := range want {
-			if status.Mode == mode {
-				return nil
-			}
+		if slices.Contains(want, status.Mode) {
+			return nil
 		}
 		return fmt.Errorf("%v is %q (%w), want %v", m, status.Mode, err, want)
 	})

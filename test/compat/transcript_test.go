@@ -143,8 +143,9 @@ func (s *stage) describe(r zkraw.Reply) string {
 			st.Version, st.Cversion, st.Aversion, cmp.Or(s.owners[st.EphemeralOwner], fmt.Sprint(st.EphemeralOwner)),
 			st.DataLength, st.NumChildren)
 	}
+	parts := []string{text}
 	for _, result := range r.Results {
-		text += " " + s.describe(result)
+		parts = append(parts, s.describe(result))
 	}
-	return text + "]"
+	return strings.Join(parts, " ") + "]"
 }
