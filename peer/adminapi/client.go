@@ -1,0 +1,109 @@
+package adminapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+)
+
+const maxErrorText = 4096
+
+// Client calls one member. The context of each call bounds its time.
+type Client struct {
+	// URL is the member's admin address, such as "http://127.0.0.1:8080".
+	URL string
+	// Token authorises changes from another host.
+	Token string
+	// HTTP defaults to http.DefaultClient.
+	HTTP *http.Client
+}
+
+// Status returns the member's report.
+func (c Client) Status(ctx context.Context) (Status, error) { return get[Status](ctx, c, PathStatus) }
+
+// Digest returns the digest of the member's tree.
+func (c Client) Digest(ctx context.Context) (Digest, error) { return get[Digest](ctx, c, PathDigest) }
+
+// Watch calls report with the member's status now, at each change other than of its zxid, and every second.
+// It returns why the stream ended.
+func (c Client) Watch(ctx context.Context, report func(Status)) error {
+	body, err := c.do(ctx, http.MethodGet, PathStatus+"?watch=true", nil)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	for lines := json.NewDecoder(body); ; {
+		var s Status
+		if err := lines.Decode(&s); err != nil {
+			return fmt.Errorf("watch %s: %w", c.URL, err)
+		}
+		report(s)
+	}
+}
+
+// Handoff has the leader step aside.
+func (c Client) Handoff(ctx context.Context, h Handoff) error { return post(ctx, c, PathHandoff, h) }
+
+// ChangeMembership has the leader replace the membership.
+func (c Client) ChangeMembership(ctx context.Context, m MembershipChange) error {
+	return post(ctx, c, PathMembership, m)
+}
+
+// CreateChroot has the leader create a path unless it exists.
+func (c Client) CreateChroot(ctx context.Context, r Chroot) error { return post(ctx, c, PathChroots, r) }
+
+func get[T Status | Digest](ctx context.Context, c Client, path string) (T, error) {
+	var reply T
+	body, err := c.do(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return reply, err
+	}
+	defer body.Close()
+	if err := json.NewDecoder(body).Decode(&reply); err != nil {
+		return reply, fmt.Errorf("read %s%s: %w", c.URL, path, err)
+	}
+	return reply, nil
+}
+
+func post[T Handoff | MembershipChange | Chroot](ctx context.Context, c Client, path string, request T) error {
+	encoded, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	body, err := c.do(ctx, http.MethodPost, path, encoded)
+	if err != nil {
+		return err
+	}
+	return body.Close()
+}
+
+func (c Client) do(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.URL+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if method == http.MethodPost {
+		req.Header.Set("Content-Type", "application/json")
+		if c.Token != "" {
+			req.Header.Set("Authorization", "Bearer "+c.Token)
+		}
+	}
+	client := c.HTTP
+	if client == nil {
+		client = http.DefaultClient
+	}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode != http.StatusOK {
+		defer resp.Body.Close()
+		reason, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorText))
+		return nil, fmt.Errorf("%s %s%s: %s: %s", method, c.URL, path, resp.Status, strings.TrimSpace(string(reason)))
+	}
+	return resp.Body, nil
+}
