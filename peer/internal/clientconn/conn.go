@@ -1,0 +1,200 @@
+package clientconn
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/zkensemble/zkensemble/peer/internal/acl"
+	"github.com/zkensemble/zkensemble/peer/internal/netio"
+	"github.com/zkensemble/zkensemble/peer/internal/replica"
+	"github.com/zkensemble/zkensemble/peer/internal/wire"
+)
+
+const (
+	handshakeTimeout = 10 * time.Second
+	// maxHandshake is far more than a connect request takes.
+	maxHandshake = 1 << 10
+	// linger is how long a closing connection gets to take its last bytes.
+	linger            = time.Second
+	largestIdleBuffer = 512 << 10
+)
+
+// conn is one connection. Its goroutine reads, answers plain reads and sends those replies itself.
+// Other output is sent by a goroutine that lasts only as long as there is some.
+type conn struct {
+	server *Server
+	socket net.Conn
+	addr   netip.AddrPort
+	since  time.Time
+	client atomic.Pointer[replica.Client]
+	in     *netio.Reader
+	// woken is raised whenever the replica may have made room.
+	woken netio.Signal
+
+	writing   sync.Mutex
+	spare     []byte
+	scheduled atomic.Bool
+	ended     atomic.Pointer[error]
+}
+
+func (c *conn) serve() {
+	c.in, c.woken = netio.NewReader(c.socket), netio.NewSignal()
+	err := c.open()
+	if client := c.client.Load(); client != nil {
+		err = c.converse(client)
+		c.server.engine.Step(func(r *replica.Replica) { r.Disconnect(client, err) })
+		c.flush()
+	}
+	if errors.Is(err, wire.ErrTooLarge) || errors.Is(err, wire.ErrMalformed) || replica.IsClientFault(err) {
+		c.server.report(c, "Closed a client's connection", err.Error())
+	} else if err != nil {
+		c.server.cfg.Log.V(2).Info("A client's connection ended", "client", c.addr.String(), "cause", err.Error())
+	}
+	c.finish(err)
+	// Closing with unread input would reset the connection, and could destroy the last reply on its way.
+	_, _ = io.Copy(io.Discard, c.socket)
+}
+
+// open reads the connect request, or answers a four-letter word.
+func (c *conn) open() error {
+	if err := errors.Join(c.socket.SetDeadline(time.Now().Add(handshakeTimeout)), c.in.Fill(4)); err != nil {
+		return err
+	}
+	first := [4]byte(c.in.Bytes())
+	if _, size, err := wire.CutFrame(first[:], maxHandshake); err != nil {
+		c.in.Consume(len(first))
+		reply, isWord := c.server.cfg.Word(string(first[:]), c.addr, c.in)
+		if isWord {
+			_, err = c.socket.Write(reply)
+		}
+		return err
+	} else if err := c.in.Fill(size); err != nil {
+		return err
+	}
+	payload, size, _ := wire.CutFrame(c.in.Bytes(), maxHandshake)
+	c.in.Consume(size)
+	req, err := wire.DecodeConnectRequest(payload)
+	if err != nil {
+		return fmt.Errorf("the connect request: %w", err)
+	}
+	if err := c.socket.SetDeadline(time.Time{}); err != nil {
+		return err
+	}
+	c.server.engine.Step(func(r *replica.Replica) {
+		c.client.Store(r.Connect(req, []wire.Identity{acl.IPIdentity(c.addr.Addr())}, c.wake))
+	})
+	return nil
+}
+
+// batch is one pass over the requests that have arrived.
+type batch struct {
+	need      int // the bytes to wait for before the next pass
+	answered  bool
+	deferred  bool
+	congested bool
+	err       error
+}
+
+func (c *conn) converse(client *replica.Client) error {
+	e := c.server.engine
+	for b := (batch{congested: true}); ; {
+		for b.congested && c.ended.Load() == nil {
+			if e.View(func(r *replica.Replica) { b.congested = r.Congested(client) }); b.congested {
+				<-c.woken
+			}
+		}
+		err := c.in.Fill(b.need)
+		if ended := c.ended.Load(); ended != nil {
+			return *ended
+		} else if err != nil {
+			return err
+		}
+		b = batch{}
+		if e.View(func(r *replica.Replica) { c.pass(r, client, &b, false) }); b.deferred {
+			e.Step(func(r *replica.Replica) { c.pass(r, client, &b, true) })
+		}
+		if b.answered {
+			c.flush()
+		}
+		if b.err != nil {
+			return b.err
+		}
+	}
+}
+
+// pass offers the replica each request that has arrived. Without the write lock, it stops at the first that needs it.
+func (c *conn) pass(r *replica.Replica, client *replica.Client, b *batch, locked bool) {
+	for !b.congested {
+		payload, size, err := wire.CutFrame(c.in.Bytes(), c.server.cfg.MaxFrame)
+		if err != nil || size > len(c.in.Bytes()) {
+			b.need, b.err = size, err
+			return
+		}
+		req, err := wire.DecodeRequest(payload)
+		if err != nil {
+			b.err = fmt.Errorf("a request's header: %w", err)
+			return
+		}
+		progress := r.Read(client, req)
+		if b.deferred = progress == replica.Deferred; b.deferred && !locked {
+			return
+		}
+		c.in.Consume(size)
+		if b.deferred {
+			r.Submit(client, req)
+			b.congested = r.Congested(client)
+		} else if b.answered = true; progress == replica.AnsweredFull {
+			return
+		}
+	}
+}
+
+// wake is called under the replica's lock.
+func (c *conn) wake(ending bool) {
+	if ending {
+		_ = c.socket.SetWriteDeadline(time.Now().Add(linger)) // It fails only on a socket that is closed already.
+	}
+	c.woken.Raise()
+	if !c.scheduled.Swap(true) {
+		go c.flush()
+	}
+}
+
+// flush sends all the output in one write.
+func (c *conn) flush() {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	c.scheduled.Store(false)
+	client := c.client.Load()
+	out := client.TakeOutput(c.spare)
+	if c.spare = out.Bytes; cap(c.spare) > largestIdleBuffer && len(c.spare) < cap(c.spare)/4 {
+		c.spare = nil
+	}
+	if len(out.Bytes) > 0 && c.ended.Load() == nil {
+		if _, err := c.socket.Write(out.Bytes); err != nil && out.End == nil {
+			out.End = err
+		}
+	}
+	if out.End != nil {
+		c.finish(out.End)
+	} else if out.Stalled {
+		c.server.engine.Step(func(r *replica.Replica) { r.Attend(client) })
+	}
+}
+
+// finish tells the client that no more is coming, and gives it a moment to hang up.
+func (c *conn) finish(cause error) {
+	if !c.ended.CompareAndSwap(nil, &cause) {
+		return
+	}
+	if half, ok := c.socket.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil || c.socket.SetReadDeadline(time.Now().Add(linger)) != nil {
+		c.socket.Close()
+	}
+	c.woken.Raise()
+}

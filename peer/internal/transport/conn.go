@@ -1,0 +1,211 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/zkensemble/zkensemble/peer/internal/journal"
+	"github.com/zkensemble/zkensemble/peer/internal/netio"
+	"github.com/zkensemble/zkensemble/peer/internal/wire"
+)
+
+const (
+	heartbeatsPerTimeout = 10
+	// chunkSize keeps a long queue from being copied as it grows.
+	chunkSize = 256 << 10
+)
+
+var errClosed = errors.New("closed by this member")
+
+// item is the next thing to write: some bytes, or a snapshot.
+type item struct {
+	bytes    []byte
+	snapshot journal.Snapshot
+}
+
+// conn is a connection to another member, with a bounded queue and a goroutine that writes it. Sending never blocks,
+// and may begin before there is a socket. Heartbeats come from that goroutine, so neither the replica's lock nor
+// its disk can delay them, and any bytes at all count as a sign of life, so bulk data cannot either.
+type conn struct {
+	heartbeat []byte
+	timeout   time.Duration
+	limit     int
+	work      netio.Signal
+	ctx       context.Context //nolint:containedctx // It is the connection's own lifetime, which Close ends.
+	end       context.CancelCauseFunc
+
+	mu      sync.Mutex
+	queue   []item
+	queued  int
+	spare   []byte
+	beating bool
+	ended   bool
+
+	// These belong to the reading goroutine.
+	socket   net.Conn
+	watching bool
+}
+
+func newConn(ctx context.Context, heartbeat []byte, timeout time.Duration, limit int) *conn {
+	c := &conn{heartbeat: heartbeat, timeout: timeout, limit: limit, work: netio.NewSignal()}
+	c.ctx, c.end = context.WithCancelCause(ctx)
+	return c
+}
+
+// Send queues a copy of b.
+func (c *conn) Send(b []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.queued > c.limit {
+		c.end(fmt.Errorf("more than %d MiB were waiting to be sent", c.limit>>20))
+	}
+	if c.ended || c.queued > c.limit {
+		return
+	}
+	last := len(c.queue) - 1
+	if last < 0 || c.queue[last].snapshot != nil || len(c.queue[last].bytes) >= chunkSize {
+		c.queue, c.spare = append(c.queue, item{bytes: c.spare}), nil
+		last++
+	}
+	c.queue[last].bytes = append(c.queue[last].bytes, b...)
+	c.queued += len(b)
+	c.work.Raise()
+}
+
+// SendSnapshot queues a snapshot's body and signature.
+func (c *conn) SendSnapshot(s journal.Snapshot) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended {
+		s.Close()
+		return
+	}
+	c.queue = append(c.queue, item{snapshot: s})
+	c.work.Raise()
+}
+
+// Heartbeat starts the heartbeats.
+func (c *conn) Heartbeat() {
+	c.mu.Lock()
+	already := c.beating
+	c.beating = true
+	c.mu.Unlock()
+	if !already {
+		c.Send(c.heartbeat)
+	}
+}
+
+// Close ends the connection, and drops what is queued.
+func (c *conn) Close() { c.end(errClosed) }
+
+// heardHeartbeat is for the reader: from now on the other end is expected to keep them up.
+func (c *conn) heardHeartbeat() {
+	if !c.watching {
+		c.watching = true
+		c.Heartbeat()
+	}
+}
+
+// Read is for the reader. It fails if the other end has promised heartbeats and is silent.
+func (c *conn) Read(p []byte) (int, error) {
+	if c.watching {
+		if err := c.socket.SetReadDeadline(time.Now().Add(c.timeout)); err != nil {
+			return 0, err
+		}
+	}
+	n, err := c.socket.Read(p)
+	if c.watching && errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fmt.Errorf("silent for %v", c.timeout)
+	}
+	return n, err
+}
+
+// run writes the queue to socket and calls read, until either fails or the connection is closed. It returns the cause.
+func (c *conn) run(socket net.Conn, read func() error) error {
+	c.socket = socket
+	defer socket.Close()
+	defer context.AfterFunc(c.ctx, func() { socket.Close() })()
+	var writer sync.WaitGroup
+	writer.Go(func() { c.end(c.write(socket)) })
+	c.end(read())
+	writer.Wait()
+	c.discard()
+	return context.Cause(c.ctx)
+}
+
+func (c *conn) write(socket net.Conn) error {
+	ticker := time.NewTicker(c.timeout / heartbeatsPerTimeout)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-c.ctx.Done():
+			return nil
+		case <-ticker.C:
+			c.beat()
+		case <-c.work:
+		}
+		var sent []byte
+		for next, ok := c.take(sent); ok; next, ok = c.take(sent) {
+			if err := next.writeTo(socket); err != nil {
+				return err
+			}
+			sent = next.bytes
+		}
+	}
+}
+
+func (c *conn) beat() {
+	c.mu.Lock()
+	beating := c.beating
+	c.mu.Unlock()
+	if beating {
+		c.Send(c.heartbeat)
+	}
+}
+
+// take returns the next item, and keeps the buffer of the one before for use again.
+func (c *conn) take(sent []byte) (next item, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if sent != nil && cap(sent) <= 8*chunkSize {
+		c.spare = sent[:0]
+	}
+	if len(c.queue) == 0 {
+		return item{}, false
+	}
+	next = c.queue[0]
+	c.queue = slices.Delete(c.queue, 0, 1)
+	c.queued -= len(next.bytes)
+	return next, true
+}
+
+func (i item) writeTo(w io.Writer) error {
+	if i.snapshot == nil {
+		_, err := w.Write(i.bytes)
+		return err
+	}
+	defer i.snapshot.Close()
+	if _, err := i.snapshot.WriteBody(w); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, wire.SnapshotSignature)
+	return err
+}
+
+func (c *conn) discard() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, i := range c.queue {
+		if i.snapshot != nil {
+			i.snapshot.Close()
+		}
+	}
+	c.queue, c.ended = nil, true
+}

@@ -1,0 +1,245 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/zkensemble/zkensemble/peer/internal/netio"
+	"github.com/zkensemble/zkensemble/peer/internal/replica"
+	"github.com/zkensemble/zkensemble/peer/internal/wire"
+	"github.com/zkensemble/zkensemble/peer/quorum"
+)
+
+const (
+	firstRedial      = 20 * time.Millisecond
+	maxElectionQueue = 4 << 20
+	// maxRemotes bounds the members, listed or not, that can have an election connection.
+	maxRemotes = 1024
+)
+
+// electionHeartbeat is a frame too short to be a notification. Only zkpeers are sent it.
+var electionHeartbeat = wire.AppendString(nil, "\x00")
+
+// remote is another member. One goroutine serves it, so a dead one delays nobody else. The transport's lock guards it.
+type remote struct {
+	id     quorum.ServerID
+	addr   string
+	listed bool
+	// offer is a connection from it that is yet to be served, and called is set if it has asked to be dialled.
+	offer  *greeted
+	called bool
+	// interrupt ends whatever its goroutine is doing, so that it sees the offer or the call.
+	interrupt context.CancelFunc
+	conn      *conn
+}
+
+// greeted is a connection on which the greeting has been exchanged, with whatever arrived after that.
+type greeted struct {
+	socket net.Conn
+	early  []byte
+	done   chan struct{}
+}
+
+func (t *Transport) remote(id quorum.ServerID) *remote {
+	r := t.remotes[id]
+	if r == nil {
+		r = &remote{id: id, interrupt: func() {}}
+		t.remotes[id] = r
+		t.start(func() { t.keepConnected(r) })
+	}
+	return r
+}
+
+// ServeElection handles a connection to the election port. Only one that the higher ID dialled survives;
+// one from the lower is a request to be called back.
+func (t *Transport) ServeElection(socket net.Conn) {
+	greeting, early, err := t.readGreeting(socket)
+	if err != nil {
+		t.cfg.Log.V(1).Info("Refused a connection to the election port", "from", socket.RemoteAddr().String(), "cause", err.Error())
+		return
+	}
+	if greeting.ID == t.cfg.Self.ID {
+		t.report("Another member has the same myid as this one", "id", greeting.ID,
+			"itsAddress", socket.RemoteAddr().String(), "thisAddress", socket.LocalAddr().String())
+		return
+	}
+	offer := &greeted{socket: socket, early: early, done: make(chan struct{})}
+	if t.pass(greeting, offer) {
+		select {
+		case <-offer.done:
+		case <-t.ctx.Done():
+		}
+	}
+}
+
+func (t *Transport) readGreeting(socket net.Conn) (g wire.Greeting, rest []byte, err error) {
+	if err := socket.SetReadDeadline(time.Now().Add(openingTimeouts * t.cfg.PeerTimeout)); err != nil {
+		return g, nil, err
+	}
+	for in := netio.NewReader(socket); ; {
+		g, size, err := wire.CutGreeting(in.Bytes())
+		if err != nil {
+			return g, nil, err
+		}
+		if size <= len(in.Bytes()) {
+			return g, in.Bytes()[size:], socket.SetReadDeadline(time.Time{})
+		}
+		if err := in.Fill(size); err != nil {
+			return g, nil, err
+		}
+	}
+}
+
+// pass tells the sender's goroutine of a greeting, and reports whether that will use the connection.
+func (t *Transport) pass(g wire.Greeting, offer *greeted) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.remotes[g.ID] == nil && len(t.remotes) >= maxRemotes {
+		return false
+	}
+	r := t.remote(g.ID)
+	if _, known := t.hosts[g.ID]; !known {
+		host, _, _ := net.SplitHostPort(offer.socket.RemoteAddr().String())
+		t.noteHost(g.ID, host)
+	}
+	if !r.listed {
+		r.addr, _, _ = strings.Cut(g.Address, "|")
+	}
+	r.interrupt()
+	if g.ID < t.self.ID {
+		r.called = true
+		return false
+	}
+	if r.offer != nil {
+		close(r.offer.done)
+	}
+	r.offer = offer
+	return true
+}
+
+func (t *Transport) keepConnected(r *remote) {
+	pause := firstRedial
+	for {
+		ctx, offer, addr, wanted := t.nextAttempt(r)
+		if !wanted {
+			return
+		}
+		began := time.Now()
+		if offer != nil {
+			t.converse(ctx, r, offer)
+			close(offer.done)
+		} else if socket, err := t.greet(ctx, r.id, addr); err != nil {
+			t.cfg.Log.V(2).Info("Cannot reach a member", "id", r.id, "cause", err.Error())
+		} else if r.id < t.cfg.Self.ID {
+			t.converse(ctx, r, &greeted{socket: socket})
+		} else {
+			socket.Close()
+		}
+		if pause = min(2*pause, t.cfg.PeerTimeout); time.Since(began) > t.cfg.PeerTimeout {
+			pause = firstRedial
+		}
+		if r.id > t.cfg.Self.ID {
+			pause = t.cfg.PeerTimeout // It dials by itself, and a request that crossed its dial would break that connection.
+		}
+		netio.Sleep(ctx, pause)
+	}
+}
+
+// nextAttempt says what to do for a remote, or forgets it if it is not listed and has asked for nothing.
+func (t *Transport) nextAttempt(r *remote) (ctx context.Context, offer *greeted, addr string, wanted bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r.interrupt()
+	if t.ctx.Err() != nil || !r.listed && !r.called && r.offer == nil {
+		delete(t.remotes, r.id)
+		delete(t.hosts, r.id)
+		return nil, nil, "", false
+	}
+	ctx, r.interrupt = context.WithCancel(t.ctx)
+	offer, r.offer, r.called = r.offer, nil, false
+	return ctx, offer, r.addr, true
+}
+
+func (t *Transport) greet(ctx context.Context, id quorum.ServerID, addr string) (net.Conn, error) {
+	socket, err := t.dial(ctx, id, addr)
+	if err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	self := t.self
+	t.mu.Unlock()
+	if quorum.IsWildcard(self.Host) {
+		self.Host, _, _ = net.SplitHostPort(socket.LocalAddr().String())
+	}
+	if _, err := socket.Write(wire.Greeting{ID: self.ID, Address: self.ElectionAddr()}.Append(nil)); err != nil {
+		socket.Close()
+		return nil, err
+	}
+	return socket, nil
+}
+
+// converse carries notifications until the connection ends.
+func (t *Transport) converse(ctx context.Context, r *remote, g *greeted) {
+	c := newConn(ctx, electionHeartbeat, t.cfg.PeerTimeout, maxElectionQueue)
+	t.setConn(r, c)
+	t.engine.Step(func(rep *replica.Replica) { rep.PeerUp(r.id) })
+	err := c.run(g.socket, func() error {
+		return t.readNotifications(r.id, c, netio.NewReader(io.MultiReader(bytes.NewReader(g.early), c)))
+	})
+	t.setConn(r, nil)
+	t.engine.Step(func(rep *replica.Replica) { rep.PeerDown(r.id) })
+	if errors.Is(err, errImpostor) {
+		t.report("Refused a member", "address", g.socket.RemoteAddr().String(), "cause", err.Error())
+	}
+	t.cfg.Log.V(1).Info("An election connection ended", "id", r.id, "cause", err.Error())
+}
+
+func (t *Transport) setConn(r *remote, c *conn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r.conn = c
+}
+
+var errImpostor = errors.New("it is not who it should be")
+
+func (t *Transport) readNotifications(from quorum.ServerID, c *conn, in *netio.Reader) error {
+	for {
+		payload, size, err := wire.CutFrame(in.Bytes(), wire.MaxNotification)
+		switch {
+		case err != nil:
+		case size > len(in.Bytes()):
+			err = in.Fill(size)
+		case size == len(electionHeartbeat):
+			c.heardHeartbeat()
+			in.Consume(size)
+		default:
+			err = t.deliver(from, c, payload)
+			in.Consume(size)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (t *Transport) deliver(from quorum.ServerID, c *conn, payload []byte) error {
+	n, err := wire.DecodeNotification(payload)
+	switch {
+	case err != nil:
+		return err
+	case n.Badge.Foreign(t.cfg.Ensemble):
+		return fmt.Errorf("%w: it belongs to ensemble %q, and this member to %q", errImpostor, n.Badge.Ensemble, t.cfg.Ensemble)
+	case n.Badge.Native && n.Badge.ID != from:
+		return fmt.Errorf("%w: member %d answered at the address of member %d", errImpostor, n.Badge.ID, from)
+	case n.Badge.Native:
+		c.Heartbeat()
+	}
+	t.engine.Step(func(r *replica.Replica) { r.Notification(from, n) })
+	return nil
+}

@@ -1,0 +1,145 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/zkensemble/zkensemble/peer/internal/netio"
+	"github.com/zkensemble/zkensemble/peer/internal/replica"
+	"github.com/zkensemble/zkensemble/peer/internal/tree"
+	"github.com/zkensemble/zkensemble/peer/internal/wire"
+	"github.com/zkensemble/zkensemble/peer/internal/zab"
+	"github.com/zkensemble/zkensemble/peer/quorum"
+)
+
+const (
+	// maxLinkQueue is how far a learner may fall behind, also while it takes a snapshot, before its link ends.
+	maxLinkQueue = 256 << 20
+	// redialLeader is short because Apache opens its quorum port only once it leads.
+	redialLeader  = 25 * time.Millisecond
+	overloadPause = 5 * time.Millisecond
+)
+
+var linkHeartbeat = wire.Packet{Type: wire.PacketHeartbeat}.Append(nil)
+
+func (t *Transport) newLink() *conn {
+	return newConn(t.ctx, linkHeartbeat, t.cfg.PeerTimeout, maxLinkQueue)
+}
+
+// Dial returns a link to a leader, and keeps trying to connect it until it is closed.
+func (t *Transport) Dial(leader quorum.ServerID, addr string) zab.Link {
+	link := t.newLink()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.start(func() {
+		for link.ctx.Err() == nil {
+			if socket, err := t.dial(link.ctx, leader, addr); err == nil {
+				t.carry(link, socket, &linkReader{toLeader: true})
+				return
+			}
+			netio.Sleep(link.ctx, redialLeader)
+		}
+	})
+	return link
+}
+
+// ServeLearner handles a connection to the quorum port.
+func (t *Transport) ServeLearner(socket net.Conn) {
+	link := t.newLink()
+	mute := time.AfterFunc(openingTimeouts*t.cfg.PeerTimeout, link.Close)
+	defer mute.Stop()
+	t.carry(link, socket, &linkReader{mute: mute})
+}
+
+func (t *Transport) carry(link *conn, socket net.Conn, reader *linkReader) {
+	reader.Transport, reader.link, reader.in = t, link, netio.NewReader(link)
+	err := link.run(socket, reader.run)
+	t.engine.Step(func(r *replica.Replica) { r.LinkDown(link, err) })
+}
+
+// linkReader gives the replica all the packets that have arrived on a link, as one step.
+type linkReader struct {
+	*Transport
+	link     *conn
+	in       *netio.Reader
+	toLeader bool
+	// mute closes a link that never says who it is from.
+	mute  *time.Timer
+	batch []wire.Packet
+}
+
+func (l *linkReader) run() error {
+	for need := 1; ; {
+		if err := l.in.Fill(need); err != nil {
+			return err
+		}
+		var snap *wire.Zxid
+		var err error
+		need, snap, err = l.cut()
+		l.deliver()
+		if snap != nil {
+			err = l.readSnapshot(*snap)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// cut fills the batch, up to an incomplete packet or a SNAP, and says how many bytes to wait for.
+func (l *linkReader) cut() (need int, snap *wire.Zxid, err error) {
+	for l.batch = l.batch[:0]; ; {
+		p, size, err := wire.CutPacket(l.in.Bytes(), l.cfg.MaxPacket)
+		if err != nil || size > len(l.in.Bytes()) {
+			return size, nil, err
+		}
+		l.in.Consume(size)
+		switch {
+		case p.Type == wire.PacketHeartbeat:
+			l.link.heardHeartbeat()
+		case p.Type == wire.PacketSnap && l.toLeader:
+			return 1, new(p.Zxid), nil
+		default:
+			l.batch = append(l.batch, p)
+		}
+	}
+}
+
+func (l *linkReader) deliver() {
+	if len(l.batch) == 0 {
+		return
+	}
+	if l.mute != nil {
+		l.mute.Stop()
+		l.mute = nil
+	}
+	overloaded := false
+	l.engine.Step(func(r *replica.Replica) {
+		for _, p := range l.batch {
+			r.Packet(l.link, p)
+		}
+		overloaded = r.Overloaded(l.link)
+	})
+	for overloaded && l.link.ctx.Err() == nil {
+		netio.Sleep(l.link.ctx, overloadPause)
+		l.engine.View(func(r *replica.Replica) { overloaded = r.Overloaded(l.link) })
+	}
+}
+
+// readSnapshot builds the tree apart from the replica, which is given it only whole.
+func (l *linkReader) readSnapshot(zxid wire.Zxid) error {
+	received, err := tree.Read(l.in, zxid)
+	if err != nil {
+		return fmt.Errorf("read the leader's snapshot: %w", err)
+	}
+	signature := make([]byte, len(wire.SnapshotSignature))
+	if _, err := io.ReadFull(l.in, signature); err != nil || string(signature) != wire.SnapshotSignature {
+		return errors.Join(errors.New("the leader's snapshot lacks its signature"), err)
+	}
+	l.engine.Step(func(r *replica.Replica) { r.Snapshot(l.link, received) })
+	return context.Cause(l.link.ctx)
+}
