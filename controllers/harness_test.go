@@ -70,7 +70,7 @@ type site struct {
 	*testing.T
 	namespace string
 	admin     *httptest.Server
-	// writes counts the operator's writes, other than of Events.
+	// writes counts the operator's writes, other than of Events, and other than repeats of a real change that the API server turns away.
 	writes atomic.Int64
 
 	mu      sync.Mutex
@@ -103,10 +103,11 @@ func (s *site) startOperator(peerImage string) (stop func()) {
 	counted := rest.CopyConfig(apiServer)
 	counted.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
-			if r.Method != http.MethodGet && !strings.Contains(r.URL.Path, "/events") {
+			resp, err := next.RoundTrip(r)
+			if err == nil && resp.StatusCode != http.StatusConflict && r.Method != http.MethodGet && !strings.Contains(r.URL.Path, "/events") {
 				s.writes.Add(1)
 			}
-			return next.RoundTrip(r)
+			return resp, err
 		})
 	})
 	ctx, cancel := context.WithCancel(s.Context())

@@ -46,7 +46,7 @@ func TestNewLeaderShowsInStatusLabelsAndEvents(t *testing.T) {
 
 func TestNothingIsWrittenWhenNothingHasChanged(t *testing.T) {
 	s := operated(t)
-	s.serve("zk", "{storage: {log: {}}, service: {type: NodePort}, resources: {limits: {cpu: '0.5'}}, podTemplate: {spec: {containers: [{name: b, image: b}]}}}")
+	s.serve("zk", "{storage: {log: {}}, service: {type: NodePort}, resources: {limits: {cpu: '0.5'}}, podTemplate: {spec: {containers: [{name: zkpeer, env: [{name: A}]}]}}}")
 	before := s.rest()
 
 	s.touch(get[corev1.Service](s, "zk"))

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	lua "github.com/yuin/gopher-lua"
@@ -36,12 +37,13 @@ func TestArgoCDHealth(t *testing.T) {
 	} {
 		w := serving(t, 3)
 		c.given(w)
-		obj := fmt.Sprintf("obj = {metadata = {generation = %d}, status = {observedGeneration = 0, conditions = {", w.Generation)
+		var conditions strings.Builder
 		for _, c := range w.status().Conditions {
-			obj += fmt.Sprintf("{type = %q, status = %q, reason = %q, message = %q},", c.Type, c.Status, c.Reason, c.Message)
+			fmt.Fprintf(&conditions, "{type = %q, status = %q, reason = %q, message = %q},", c.Type, c.Status, c.Reason, c.Message)
 		}
+		obj := fmt.Sprintf("obj = {metadata = {generation = %d}, status = {observedGeneration = 0, conditions = {%s}}}\n", w.Generation, &conditions)
 		vm := lua.NewState()
-		if err := vm.DoString(obj + "}}}\n" + script); err != nil {
+		if err := vm.DoString(obj + script); err != nil {
 			t.Fatal(err)
 		}
 		if got := vm.GetField(vm.Get(-1), "status").String(); got != c.want {
