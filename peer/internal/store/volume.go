@@ -91,7 +91,9 @@ func (l *layout) findStray(dir string, depth int) string {
 		return ""
 	}
 	found, _ := l.list(dir) // What we may not read, such as lost+found, is not where a server kept its files.
-	if files := append(found.files(snapshotPrefix), found.files(logPrefix)...); len(files) > 0 {
+	// Apache never gives its logs a suffix, as the rotation of text logs does.
+	logs := slices.DeleteFunc(found.files(logPrefix), func(f zxidFile) bool { return filepath.Base(f.path) != zxidName(logPrefix, f.zxid) })
+	if files := append(found.files(snapshotPrefix), logs...); len(files) > 0 {
 		return files[0].path
 	}
 	for _, e := range found.entries {
