@@ -43,8 +43,8 @@ type Member interface {
 	Sessions() []Session
 	// Digest returns the tree's digest and the zxid that it is of.
 	Digest() adminapi.Digest
-	// RootACL returns the ACL of "/".
-	RootACL() wire.ACL
+	// DigestLog returns, oldest first, the digests after the last 1,024 transactions whose zxid is a multiple of 128.
+	DigestLog() []adminapi.Digest
 	// Snapshot calls use with the committed state, which stays as it is until use returns while writes go on.
 	Snapshot(use func(store.Snapshot) error) error
 	// SaveSnapshot returns once a snapshot of the present state is in the data directory.
@@ -101,7 +101,7 @@ type Connection struct {
 	Session wire.SessionID
 	Timeout wire.Millis
 
-	// The rest describe the last reply. LastOp is zero if there has been none.
+	// The rest describe the last reply. LastOp is zero if there has been none. LastXid skips negative xids.
 	LastOp      wire.OpCode
 	LastXid     wire.Xid
 	LastZxid    wire.Zxid

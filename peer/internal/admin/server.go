@@ -1,0 +1,46 @@
+package admin
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/zkensemble/zkensemble/peer/zoocfg"
+)
+
+// Version is what a member reports: the Apache release that it answers like, in the form that tools parse.
+// The date is fixed, so that builds are reproducible.
+const Version = "3.9.4-zkpeer, built on 2027-01-01 00:00 UTC"
+
+const (
+	notServing = "This ZooKeeper instance is not currently serving requests"
+	// defaultTraceMask is Apache's. The mask can be read and set, and traces nothing.
+	defaultTraceMask = 306
+	// patience is how long a caller may take over each read or write.
+	patience = 30 * time.Second
+)
+
+// Options configures a Server.
+type Options struct {
+	// Config is the member's, after [zoocfg.Config.ForMember].
+	Config zoocfg.Config
+	// Token admits callers from other hosts to what is otherwise for loopback only. If empty, no token does.
+	Token string
+}
+
+// Server answers questions about one member. It is safe for concurrent use.
+type Server struct {
+	member  Member
+	config  zoocfg.Config
+	token   string
+	started time.Time
+
+	traceMask    atomic.Int64
+	snapshotting atomic.Bool
+}
+
+// New returns a Server for m.
+func New(m Member, o Options) *Server {
+	s := &Server{member: m, config: o.Config, token: o.Token, started: time.Now()}
+	s.traceMask.Store(defaultTraceMask)
+	return s
+}
