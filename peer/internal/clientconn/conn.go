@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/zkensemble/zkensemble/peer/internal/acl"
+	"github.com/zkensemble/zkensemble/peer/internal/admin"
 	"github.com/zkensemble/zkensemble/peer/internal/netio"
 	"github.com/zkensemble/zkensemble/peer/internal/replica"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
@@ -66,18 +67,16 @@ func (c *conn) open() error {
 	if err := errors.Join(c.socket.SetDeadline(time.Now().Add(handshakeTimeout)), c.in.Fill(4)); err != nil {
 		return err
 	}
-	first := [4]byte(c.in.Bytes())
-	if _, size, err := wire.CutFrame(first[:], maxHandshake); err != nil {
+	if first := c.in.Bytes()[:4]; admin.IsFourLetterWord(first) {
 		c.in.Consume(len(first))
-		reply, isWord := c.server.cfg.Word(string(first[:]), c.addr, c.in)
-		if isWord {
-			_, err = c.socket.Write(reply)
-		}
-		return err
-	} else if err := c.in.Fill(size); err != nil {
-		return err
+		c.server.cfg.Admin.FourLetterWord(c.socket, string(first), c.in)
+		return nil
 	}
-	payload, size, _ := wire.CutFrame(c.in.Bytes(), maxHandshake)
+	_, size, err := wire.CutFrame(c.in.Bytes(), maxHandshake)
+	if err := errors.Join(err, c.in.Fill(size)); err != nil {
+		return fmt.Errorf("the connect request: %w", err)
+	}
+	payload, _, _ := wire.CutFrame(c.in.Bytes(), maxHandshake)
 	c.in.Consume(size)
 	req, err := wire.DecodeConnectRequest(payload)
 	if err != nil {

@@ -2,7 +2,6 @@
 package clientconn
 
 import (
-	"io"
 	"maps"
 	"net"
 	"net/netip"
@@ -13,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/time/rate"
 
+	"github.com/zkensemble/zkensemble/peer/internal/admin"
 	"github.com/zkensemble/zkensemble/peer/internal/engine"
 	"github.com/zkensemble/zkensemble/peer/internal/replica"
 )
@@ -20,9 +20,9 @@ import (
 // Config is the port's limits. A count of zero is no limit.
 type Config struct {
 	MaxFrame, MaxConns, MaxConnsPerHost int
-	// Word answers a four-letter word, or reports that the four bytes are not one. More of its input can be read from rest.
-	Word func(word string, from netip.AddrPort, rest io.Reader) (reply []byte, ok bool)
-	Log  logr.Logger
+	// Admin answers four-letter words.
+	Admin *admin.Server
+	Log   logr.Logger
 }
 
 // Server is the open client connections.

@@ -1,0 +1,96 @@
+package peer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/go-logr/logr"
+
+	"github.com/zkensemble/zkensemble/peer/quorum"
+	"github.com/zkensemble/zkensemble/peer/zoocfg"
+)
+
+// Config is all that one member needs. [Load] and [Local] make complete ones.
+type Config struct {
+	// Config must have been through [zoocfg.Config.ForMember], unless the member is standalone.
+	zoocfg.Config
+	// Instance is reported in the status, to tell this process from others with the same ID.
+	Instance string
+	// Log may be left zero, which discards the log.
+	Log logr.Logger
+	// Listen, if set, opens the ports in place of [net.Listen].
+	Listen func(ctx context.Context, addr string) (net.Listener, error)
+}
+
+// Load reads a zoo.cfg and the myid that goes with it, and logs any warnings.
+// If id is not nil, it is the member's ID: a data directory with no myid is given it, and one with another is refused.
+func Load(path string, id *quorum.ServerID, log logr.Logger) (Config, error) {
+	warn := func(warnings []zoocfg.Warning) {
+		for _, w := range warnings {
+			log.Info("Warning: " + w.String())
+		}
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return Config{}, err
+	}
+	cfg, warnings, err := zoocfg.Load(path, os.ReadFile)
+	if warn(warnings); err != nil {
+		return Config{}, err
+	}
+	self, err := settleID(cfg, id)
+	if err != nil {
+		return Config{}, err
+	}
+	cfg, warnings, err = cfg.ForMember(self)
+	warn(warnings)
+	return Config{Config: cfg, Log: log}, err
+}
+
+func settleID(cfg zoocfg.Config, given *quorum.ServerID) (quorum.ServerID, error) {
+	stored, err := zoocfg.ReadID(cfg.DataDir, os.ReadFile)
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
+	case missing && given != nil:
+		return *given, writeFile(filepath.Join(cfg.DataDir, "myid"), fmt.Appendf(nil, "%d\n", *given))
+	case missing && cfg.Members == nil:
+		return 0, nil
+	case err == nil && given != nil && stored != *given:
+		return 0, fmt.Errorf("%s belongs to member %d, and this is member %d: mount the right volume", cfg.DataDir, stored, *given)
+	default:
+		return stored, err
+	}
+}
+
+// secrets is what zoo.cfg names files for.
+type secrets struct {
+	ensembleID, ensembleSecret, adminToken []byte
+}
+
+func readSecrets(cfg *zoocfg.Config) (s secrets, err error) {
+	read := func(key, path string) []byte {
+		if path == "" {
+			return nil
+		}
+		content, readErr := os.ReadFile(path)
+		if content = bytes.TrimSpace(content); readErr == nil && len(content) == 0 {
+			readErr = fmt.Errorf("%s is empty", path)
+		}
+		if readErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", key, readErr))
+		}
+		return content
+	}
+	s = secrets{
+		ensembleID:     read("ensembleIdFile", cfg.EnsembleIDFile),
+		ensembleSecret: read("ensembleSecretFile", cfg.EnsembleSecretFile),
+		adminToken:     read("admin.tokenFile", cfg.Admin.TokenFile),
+	}
+	return s, err
+}
