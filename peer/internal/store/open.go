@@ -109,7 +109,7 @@ func (r *recovery) load() error {
 	if r.accepted.exists && r.accepted.value < r.current.value {
 		return damaged(r.accepted.path, "epoch %d is below the current epoch, %d", r.accepted.value, r.current.value)
 	}
-	if installs := r.inv.snaps.files(installPrefix); len(installs) > 0 {
+	if installs := r.inv.snaps.files(installPrefix); len(installs) > 0 && !r.current.foreign() {
 		r.installing = true
 		return r.restoreNewest(installs[len(installs)-1:])
 	}
@@ -144,8 +144,8 @@ func (r *recovery) checkFloor() error {
 	if r.last >= floor || r.apacheRan() {
 		return nil
 	}
-	return damaged(r.logDir, "the history ends at %v, but %s says that it reached %v: a log is missing or cut short",
-		r.last, r.floor.path, floor)
+	return damaged(r.logDir, "the history ends at %v, but %s says that it reached %v: a log is missing or cut short "+
+		"(if an older history was put here on purpose, remove that file)", r.last, r.floor.path, floor)
 }
 
 // prepare makes the directories durable as they are, and ours.
@@ -166,8 +166,13 @@ func (r *recovery) settle() error {
 		func() error { return each(r.numberFiles(), r.syncFile) },
 		r.settleSnapshots, r.settleLogs,
 		func() error { return r.floor.set(r.layout, r.last) },
-		func() error { return r.remove(append(paths(r.inv.snaps.files(cutPrefix)), r.path(emptyName))...) },
-		r.settleEpochs, r.removeInitialize)
+		r.removeMarkers, r.settleEpochs, r.removeInitialize)
+}
+
+// removeMarkers removes those that Apache has overtaken, before its traces in the epoch files go.
+func (r *recovery) removeMarkers() error {
+	stale := paths(append(r.inv.snaps.files(cutPrefix), r.inv.snaps.files(installPrefix)...))
+	return r.remove(append(stale, r.path(emptyName))...)
 }
 
 func (r *recovery) numberFiles() []string {

@@ -102,7 +102,7 @@ func TestApachesDirectoryOpensWhole(t *testing.T) {
 func TestApacheMayStopWritingAtAnyByte(t *testing.T) {
 	all := span(1, 3)
 	log := apacheLog(0, all.txns...)
-	for n := range len(log) {
+	for n := range log {
 		for _, padding := range []int{0, 4096} {
 			if n < fileHeaderSize && padding > 0 {
 				continue // It pads only once the header is out.
@@ -267,6 +267,8 @@ func TestAHistoryThatApacheFinishedIsNotTakenForLeftovers(t *testing.T) {
 	m.open()
 	must(t, m.Install(m.want))
 	m.write(1, 2)
+	m.put(v2+"zkpeer.install.0", apacheSnapshot(&history{}))
+	m.put(v2+"zkpeer.cut.1", nil)
 	m.put(v2+"acceptedEpoch", []byte("4"))
 	m.put(v2+"currentEpoch", []byte("4"))
 	m.open()
