@@ -130,6 +130,3 @@ func (m *member) call(ctx context.Context, begin func(r *replica.Replica, done f
 		return ctx.Err()
 	}
 }
-
-// DigestLog has one entry, since a digest is computed when it is asked for and not with each write.
-func (m *member) DigestLog() []adminapi.Digest { return []adminapi.Digest{m.Digest()} }

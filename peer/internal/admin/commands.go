@@ -171,13 +171,11 @@ func (c call) withConnections(answer object, withSessions bool) object {
 	return answer
 }
 
+// hash gives the present digest, where Apache lists one for every 128th transaction.
 func (c call) hash() object {
 	const digestVersion = 2
-	list := []object{}
-	for _, d := range c.member.DigestLog() {
-		list = append(list, object{"zxid": d.Zxid, "digest": int64(d.Digest), "digest_version": digestVersion})
-	}
-	return object{"digests": list}
+	d := c.member.Digest()
+	return object{"digests": []object{{"zxid": d.Zxid, "digest": int64(d.Digest), "digest_version": digestVersion}}}
 }
 
 func (c call) lastSnapshot() object {

@@ -122,7 +122,6 @@ func (f *fake) ResetStats()                           { _ = f.tell("reset") }
 func (f *fake) ResetConnectionStats()                 { _ = f.tell("reset connections") }
 func (f *fake) WatchSummary() (int, int, int)         { return 2, 2, 3 }
 func (f *fake) Digest() adminapi.Digest               { return adminapi.Digest{Zxid: 0x300000080, Digest: 1<<64 - 5} }
-func (f *fake) DigestLog() []adminapi.Digest          { return []adminapi.Digest{f.Digest()} }
 func (f *fake) Zxid() wire.Zxid                       { return 0x30000002a }
 func (f *fake) WriteBody(w io.Writer) (uint64, error) { return 0, f.writeBody(w) }
 

@@ -43,8 +43,6 @@ type Member interface {
 	Sessions() []Session
 	// Digest returns the tree's digest and the zxid that it is of.
 	Digest() adminapi.Digest
-	// DigestLog returns, oldest first, the digests after the last 1,024 transactions whose zxid is a multiple of 128.
-	DigestLog() []adminapi.Digest
 	// Snapshot calls use with the committed state, which stays as it is until use returns while writes go on.
 	Snapshot(use func(store.Snapshot) error) error
 	// SaveSnapshot returns once a snapshot of the present state is in the data directory.

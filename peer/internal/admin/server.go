@@ -15,7 +15,7 @@ const (
 	notServing = "This ZooKeeper instance is not currently serving requests"
 	// defaultTraceMask is Apache's. The mask can be read and set, and traces nothing.
 	defaultTraceMask = 306
-	// patience is how long a caller may take over each read or write.
+	// patience is how long a caller may take over each write.
 	patience = 30 * time.Second
 )
 

@@ -6,17 +6,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"slices"
 	"time"
 
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
-)
-
-const (
-	// lingerTime and lingerBytes bound the wait for a caller to hang up.
-	lingerTime  = time.Second
-	lingerBytes = 4096
 )
 
 // A word is one four-letter command.
@@ -51,9 +44,8 @@ var words = map[string]word{
 		out.WriteString("Server stats reset.\n")
 	}},
 	"hash": {answer: func(r *report, out *bytes.Buffer) {
-		for _, d := range r.member.DigestLog() {
-			fmt.Fprintf(out, "%x: %d\n", int64(d.Zxid), int64(d.Digest))
-		}
+		d := r.member.Digest()
+		fmt.Fprintf(out, "%x: %d\n", int64(d.Zxid), int64(d.Digest))
 	}},
 	"wchc": {answer: func(r *report, out *bytes.Buffer) {
 		writeGroups(out, "%v\n", r.watchesBySession())
@@ -75,22 +67,8 @@ func IsFourLetterWord(first []byte) bool {
 	return ok
 }
 
-// FourLetterWord answers a connection that began with a word, in one write, and closes it.
-// rest is what follows the word: conn itself, or a buffer over it.
-func (s *Server) FourLetterWord(conn net.Conn, name string, rest io.Reader) {
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
-	if _, err := conn.Write(s.answerWord(name, rest)); err != nil {
-		return
-	}
-	// To close with input unread, such as a newline, would reset the connection and could destroy the answer.
-	if half, ok := conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
-		_ = conn.SetReadDeadline(time.Now().Add(lingerTime))
-		_, _ = io.CopyN(io.Discard, rest, lingerBytes)
-	}
-}
-
-func (s *Server) answerWord(name string, rest io.Reader) []byte {
+// FourLetterWord returns the answer to a word, which some tools need in one write. rest is what follows the word.
+func (s *Server) FourLetterWord(name string, rest io.Reader) []byte {
 	w, known := words[name]
 	if !known || !s.config.AllowsWord(name) {
 		return []byte(name + " is not executed because it is not in the whitelist.\n")

@@ -30,7 +30,7 @@ func listen(t *testing.T, f *fake) string {
 			}
 			first := make([]byte, 4)
 			if _, err := io.ReadFull(conn, first); err == nil && admin.IsFourLetterWord(first) {
-				server.FourLetterWord(conn, string(first), conn)
+				_, _ = conn.Write(server.FourLetterWord(string(first), conn))
 			}
 			conn.Close()
 		}
@@ -47,7 +47,7 @@ func ask(t *testing.T, addr, word string) string {
 	conn, err := net.Dial("tcp", addr)
 	must(t, err)
 	defer conn.Close()
-	_, err = io.WriteString(conn, word+"\n")
+	_, err = io.WriteString(conn, word)
 	must(t, err)
 	answer, err := io.ReadAll(conn)
 	must(t, err)

@@ -69,8 +69,8 @@ func (c *conn) open() error {
 	}
 	if first := c.in.Bytes()[:4]; admin.IsFourLetterWord(first) {
 		c.in.Consume(len(first))
-		c.server.cfg.Admin.FourLetterWord(c.socket, string(first), c.in)
-		return nil
+		_, err := c.socket.Write(c.server.cfg.Admin.FourLetterWord(string(first), c.in))
+		return err
 	}
 	_, size, err := wire.CutFrame(c.in.Bytes(), maxHandshake)
 	if err := errors.Join(err, c.in.Fill(size)); err != nil {
