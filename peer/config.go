@@ -44,28 +44,22 @@ func Load(path string, id *quorum.ServerID, log logr.Logger) (Config, error) {
 	if warn(warnings); err != nil {
 		return Config{}, err
 	}
-	self, err := settleID(cfg, id)
-	if err != nil {
-		return Config{}, err
-	}
-	cfg, warnings, err = cfg.ForMember(self)
-	warn(warnings)
-	return Config{Config: cfg, Log: log}, err
-}
-
-func settleID(cfg zoocfg.Config, given *quorum.ServerID) (quorum.ServerID, error) {
-	stored, err := zoocfg.ReadID(cfg.DataDir, os.ReadFile)
+	self, err := zoocfg.ReadID(cfg.DataDir, os.ReadFile)
 	missing := errors.Is(err, fs.ErrNotExist)
 	switch {
-	case missing && given != nil:
-		return *given, writeFile(filepath.Join(cfg.DataDir, "myid"), fmt.Appendf(nil, "%d\n", *given))
+	case missing && id != nil:
+		self = *id
 	case missing && cfg.Members == nil:
-		return 0, nil
-	case err == nil && given != nil && stored != *given:
-		return 0, fmt.Errorf("%s belongs to member %d, and this is member %d: mount the right volume", cfg.DataDir, stored, *given)
-	default:
-		return stored, err
+	case err != nil:
+		return Config{}, err
+	case id != nil && self != *id:
+		return Config{}, fmt.Errorf("%s belongs to member %d, and this is member %d: mount the right volume", cfg.DataDir, self, *id)
 	}
+	cfg, warnings, err = cfg.ForMember(self)
+	if warn(warnings); err == nil && missing && id != nil {
+		err = writeFile(filepath.Join(cfg.DataDir, "myid"), fmt.Appendf(nil, "%d\n", self))
+	}
+	return Config{Config: cfg, Log: log}, err
 }
 
 // secrets is what zoo.cfg names files for.

@@ -111,12 +111,3 @@ func (m *member) Sessions() (list []admin.Session) {
 	})
 	return list
 }
-
-func (m *member) RootACL() (list wire.ACL) {
-	list = wire.NewACL(wire.Grant{}) // Until the tree says otherwise, nobody may do anything.
-	m.view(func(r *replica.Replica) {
-		root, _ := r.State().Tree().Get([]byte("/"))
-		list = root.ACL()
-	})
-	return list
-}

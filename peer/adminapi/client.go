@@ -54,7 +54,9 @@ func (c Client) ChangeMembership(ctx context.Context, m MembershipChange) error 
 }
 
 // CreateChroot has the leader create a path unless it exists.
-func (c Client) CreateChroot(ctx context.Context, r Chroot) error { return post(ctx, c, PathChroots, r) }
+func (c Client) CreateChroot(ctx context.Context, r Chroot) error {
+	return post(ctx, c, PathChroots, r)
+}
 
 func get[T Status | Digest](ctx context.Context, c Client, path string) (T, error) {
 	var reply T

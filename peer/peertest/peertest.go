@@ -123,7 +123,9 @@ func (m *Member) ID() quorum.ServerID { return m.Config.Self.ID }
 func (m *Member) Addr() string { return m.Config.ClientAddr }
 
 // Admin returns a client for the member's admin API.
-func (m *Member) Admin() adminapi.Client { return adminapi.Client{URL: "http://" + m.Config.Admin.Addr} }
+func (m *Member) Admin() adminapi.Client {
+	return adminapi.Client{URL: "http://" + m.Config.Admin.Addr}
+}
 
 // Start runs a stopped member again, on the same ports and files. It does not wait for the member to serve.
 func (m *Member) Start() {

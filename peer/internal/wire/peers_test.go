@@ -58,7 +58,7 @@ func TestNotificationsOfEveryAge(t *testing.T) {
 
 func TestAPacketIsCutOnlyOnceItIsWhole(t *testing.T) {
 	stream := wire.AppendRequestPacket(nil, request)
-	for n := range len(stream) {
+	for n := range stream {
 		if _, need, err := wire.CutPacket(stream[:n], 1000); err != nil || need <= n || need > len(stream) {
 			t.Fatalf("%d of %d bytes: needs %d, %v", n, len(stream), need, err)
 		}
