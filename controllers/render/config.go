@@ -12,7 +12,7 @@ import (
 )
 
 // defaultSettings suit the applications that people run, where Apache's defaults do not. spec.config overrides them.
-func defaultSettings(voters int) map[string]string {
+func defaultSettings() map[string]string {
 	return map[string]string{
 		"tickTime":                  "2000",
 		"initLimit":                 "30", // A minute to copy a large snapshot.
@@ -24,8 +24,7 @@ func defaultSettings(voters int) map[string]string {
 		"autopurge.purgeInterval":   "1",
 		"autopurge.snapRetainCount": "3",
 		"4lw.commands.whitelist":    "ruok, srvr, stat, mntr, conf, isro",
-		// A lone voter has nobody to sync from, so it is better that it stops and says what is damaged.
-		"repairDamagedFiles": strconv.FormatBool(voters > 1),
+		"repairDamagedFiles":        "true",
 	}
 }
 
@@ -73,7 +72,7 @@ func (e Ensemble) zooCfg(shape Shape) (string, error) {
 		given[name] = string(e.Spec.Config[key])
 	}
 	voters := max(shape.Pods[Voters], 1) // The file stays valid in hibernation.
-	settings := merged(defaultSettings(voters), given, e.OwnedSettings())
+	settings := merged(defaultSettings(), given, e.OwnedSettings())
 
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(settings)) {

@@ -81,9 +81,6 @@ func TestDefaultsPurgeAndRepair(t *testing.T) {
 	if c := loadConfig(t, ensemble(t, "{}")); c.PurgeInterval == 0 || !c.RepairDamagedFiles || c.FoundEnsemble || c.MaxBuffer != 10<<20 {
 		t.Errorf("%+v", c)
 	}
-	if loadConfig(t, ensemble(t, "{replicas: 1}")).RepairDamagedFiles {
-		t.Error("a lone voter would set aside the only copy")
-	}
 }
 
 func TestNumbersAreReadHoweverHelmWroteThem(t *testing.T) {
