@@ -38,7 +38,7 @@ type conn struct {
 	timeout   time.Duration
 	limit     int
 	work      netio.Signal
-	ctx       context.Context //nolint:containedctx // It is the connection's own lifetime, which Close ends.
+	ctx       context.Context // It is the connection's own lifetime, which Close ends.
 	end       context.CancelCauseFunc
 
 	mu      sync.Mutex

@@ -37,7 +37,7 @@ type Config struct {
 type Transport struct {
 	cfg     Config
 	engine  *engine.Engine
-	ctx     context.Context //nolint:containedctx // The replica starts goroutines through methods that have no context.
+	ctx     context.Context // The replica starts goroutines through methods that have no context.
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	// complain limits the rate at which misconfigured peers, which keep trying, are reported.
