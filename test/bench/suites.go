@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+
+	"github.com/zkensemble/zkensemble/test/bench/report"
+)
+
+func suites(o *options) []suite {
+	return []suite{
+		{"main", mainSuite(o)},
+		{"failover", failoverSuite()},
+	}
+}
+
+// mainSuite is in an order that lets all rows but the first two share one warm ensemble.
+func mainSuite(o *options) []scenario {
+	watchers, nodes := o.scaled(1500), o.scaled(1_000_000)
+	return []scenario{
+		{ownMembers: true, run: coldStart, rows: []report.Row{
+			delay("cold-start", "Cold start to the first write", 10),
+			memory("idle-memory", "An idle member's memory", 4),
+		}},
+		single(rate("writes", "Writes, pipelined, 36 connections", 5), writes(o).measure),
+		single(rate("reads", "Reads, pipelined", 5), reads(o).measure),
+		single(rate("mixed", "Nine reads to one write, pipelined", 6), mixed(o).measure),
+		single(rate("multi", "multi of three writes, pipelined", 4), multis(o).measure),
+		single(rate("serial-writes", "Writes, 150 connections, one request at a time", 3), writes(o).oneAtATime().measure),
+		single(rate("serial-reads", "Reads, 150 connections, one request at a time", 1.4), reads(o).oneAtATime().measure),
+		single(delay("follower-write", "One write at a time through a follower", 1.5), followerWrite(o)),
+		single(delay("watchers", "One change reaching "+report.Count(watchers)+" watchers", 2), oneShotWatchers(o, watchers).measure),
+		single(rate("sessions", "Connect, create an ephemeral, close", 4), churn(o)),
+		{
+			ownMembers: true,
+			rows: []report.Row{
+				rate("create", "Creating "+report.Count(nodes)+" znodes of 100 bytes", 6),
+				memory("memory", "A member's resident memory with those znodes", 3),
+				delay("restart", "Restarting all members on those znodes", 6),
+			},
+			run: func(ctx context.Context, r *rig) ([]report.Figure, error) { return largeTree(ctx, r, usual, nodes) },
+		},
+	}
+}
+
+// fewSessions is enough to show whether idle clients are dropped.
+const fewSessions = 30
+
+func failoverSuite() []scenario {
+	return mapped(faults, func(f fault) scenario {
+		return failover{shape: usual, sessions: fewSessions, faults: []fault{f}}.scenario("", "")
+	})
+}
