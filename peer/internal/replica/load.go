@@ -39,6 +39,9 @@ func (r *Replica) Replay(txn wire.Txn) error {
 	return r.err
 }
 
+// ShortenEpochs lets a test reach the end of the zxid counter.
+func (r *Replica) ShortenEpochs(zxids uint32) { r.node.EpochLength = zxids }
+
 // Start has the member look for a leader, once its history has been loaded.
 func (r *Replica) Start(found store.Recovered) {
 	n := &r.node

@@ -19,7 +19,7 @@ func (l *Leader) Propose(txn wire.Txn) {
 		return
 	}
 	l.last = txn.Zxid()
-	if l.last.Counter() >= lastCounter {
+	if l.last.Counter() >= l.node.lastCounter() {
 		l.leave(nil, errCounterSpent)
 	}
 }

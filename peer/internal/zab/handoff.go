@@ -1,6 +1,7 @@
 package zab
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -9,12 +10,11 @@ import (
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
-const (
-	// handoffWait bounds each of a hand-off's two waits.
-	handoffWait = 200 * time.Millisecond
-	// lastCounter leaves room for a hand-off's transaction below the counter that Apache refuses.
-	lastCounter = wire.MaxCounter - 2
-)
+// handoffWait bounds each of a hand-off's two waits.
+const handoffWait = 200 * time.Millisecond
+
+// lastCounter leaves room for a hand-off's transaction below the counter that Apache refuses.
+func (n *Node) lastCounter() uint32 { return cmp.Or(n.EpochLength, wire.MaxCounter) - 2 }
 
 var (
 	// ErrNoSuccessor means that no member could take over now.

@@ -55,6 +55,8 @@ type Node struct {
 	// Reconfigurable is false if the membership is zoo.cfg's, whatever the log or other members say.
 	Reconfigurable bool
 	Machine        Machine
+	// EpochLength, if set, is how many zxids an epoch has in place of the four billion that the counter allows.
+	EpochLength uint32
 
 	History    *History
 	Journal    *journal.Journal

@@ -1,0 +1,228 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zkensemble/zkensemble/peer/internal/replica"
+	"github.com/zkensemble/zkensemble/peer/internal/wire"
+	"github.com/zkensemble/zkensemble/peer/quorum"
+)
+
+// Run plays the run that a seed stands for, and returns the first promise that it broke. trace may be nil.
+//
+// Most runs hurt the ensemble with overlapping faults, heal it, and demand progress. One in eight has single faults
+// at leisure, and demands that no client of another member notices them.
+func Run(seed uint64, trace io.Writer) (Stats, error) {
+	w := newWorld(seed, trace)
+	return w.stats, w.play(func() {
+		if seed%8 == 0 {
+			w.playGently()
+		} else {
+			w.playRoughly()
+		}
+		w.demandProgress()
+		w.checkLinearizable()
+		w.stats["simulated seconds"] += int(w.now.Seconds())
+	})
+}
+
+// assemble draws an ensemble with the given number of voters, and starts it.
+func (w *world) assemble(voters int) {
+	var words []string
+	for id := 1; id <= voters; id++ {
+		words = append(words, fmt.Sprint(id))
+	}
+	if w.oneIn(4) {
+		words = append(words, fmt.Sprint(voters+1, ":observer"))
+	}
+	if voters >= 3 && w.oneIn(6) {
+		words = append(words, w.drawGroups(voters)...)
+	} else {
+		w.reconfigurable = w.oneIn(2)
+	}
+	w.ledger.members = w.parseMembers(words)
+	w.note("", "members %s with %+v", strings.Join(words, " "), w.settings)
+	for _, m := range w.machines {
+		w.after(w.upTo(20*w.latency), func() { w.start(m) })
+	}
+}
+
+func (w *world) drawGroups(voters int) (lines []string) {
+	groups := make([][]string, pick(w, 1, 1, 2, 3, 3))
+	for i := range voters {
+		groups[i%len(groups)] = append(groups[i%len(groups)], fmt.Sprint(i+1))
+		if i > 0 {
+			lines = append(lines, fmt.Sprintf("weight.%d=%d", i+1, pick(w, 0, 1, 1, 1, 2)))
+		}
+	}
+	for i, ids := range groups {
+		lines = append(lines, fmt.Sprintf("group.%d=%s", i+1, strings.Join(ids, ":")))
+	}
+	return lines
+}
+
+func (w *world) addClients(timeouts ...time.Duration) {
+	for i := range 3 {
+		c := w.newClient(string(rune('A'+i)), pick(w, timeouts...))
+		c.roams, c.restartsXids = true, w.oneIn(2)
+		c.roam()
+		c.work(600 * time.Millisecond)
+	}
+}
+
+// stir has requests in flight when the next fault strikes.
+func (w *world) stir() {
+	for _, c := range w.clients {
+		c.burst()
+	}
+	w.runFor(w.upTo(4*w.latency + w.diskTime))
+}
+
+func (w *world) playRoughly() {
+	w.settings = settings{
+		erratic: true, window: pick(w, 100, 600, 3000, replica.DefaultWindow), snapCount: pick(w, 8, 30, 1000),
+		latency:  pick(w, 200*time.Microsecond, 2*time.Millisecond, 10*time.Millisecond),
+		diskTime: pick(w, 200*time.Microsecond, 2*time.Millisecond, 20*time.Millisecond),
+	}
+	if w.oneIn(10) {
+		w.epochLength = pick[uint32](w, 12, 40)
+	}
+	w.assemble(pick(w, 1, 2, 3, 3, 3, 3, 3, 3, 3, 4, 5, 5, 5, 6, 7))
+	w.addClients(1500*time.Millisecond, 3*time.Second, 8*time.Second)
+	if !w.oneIn(8) {
+		w.runUntil(time.Second, w.allAttached)
+	}
+	// A run has only some kinds of fault, so that those come often enough to combine.
+	kinds := make([]func(*world), 2+w.rand.IntN(5))
+	for i := range kinds {
+		kinds[i] = pick(w, faults...)
+	}
+	for range 4 + w.rand.IntN(10) {
+		w.stir()
+		pick(w, kinds...)(w)
+		w.runFor(w.upTo(pick(w, 10*w.latency, 40*(w.latency+w.diskTime), 1500*time.Millisecond)))
+	}
+}
+
+func (w *world) allAttached() bool {
+	return !slices.ContainsFunc(w.clients, func(c *client) bool { return !c.attached })
+}
+
+func (w *world) allServing() bool {
+	leader := w.leader()
+	return leader != nil && !slices.ContainsFunc(w.ledger.members.Members(), func(listed quorum.Member) bool {
+		m := w.machineOf(listed.ID).member
+		return !m.serves() || m.status.Epoch != leader.status.Epoch
+	})
+}
+
+func (w *world) demand(what string, done func() bool) {
+	if !w.runUntil(patience, done) {
+		w.fail(progress, "%s has not happened within %v", what, patience)
+	}
+}
+
+// playGently has one member at a time fail, or hand off, in an ensemble that can spare it.
+func (w *world) playGently() {
+	w.erratic, w.latency = true, pick(w, 200*time.Microsecond, 2*time.Millisecond)
+	w.assemble(pick(w, 3, 3, 5))
+	w.addClients(10 * time.Second)
+	for range 3 {
+		w.demand("a settled ensemble", func() bool { return w.allServing() && w.allAttached() && w.fullyConnected() })
+		w.stir()
+		leader, victim := w.leader(), w.victim()
+		if !w.ledger.members.IsQuorum(func(id quorum.ServerID) bool { return id != victim.id }) {
+			continue
+		}
+		verb := pick(w, "handoff", "stop", "kill", "crash", "pause", "isolate", "deafen")
+		if verb == "handoff" {
+			victim = nil
+		}
+		spared := slices.DeleteFunc(slices.Clone(w.clients), func(c *client) bool { return c.server == victim })
+		for _, c := range spared {
+			c.drops = 0
+		}
+		w.strikeGently(verb, victim)
+		for _, c := range spared {
+			if c.drops > 0 {
+				w.fail(unnoticed, "%s lost its connection to a healthy member", c.host.name)
+			}
+		}
+		if victim != nil && victim != leader.machine && w.ledger.epoch != leader.status.LastElection.Epoch {
+			w.fail(unnoticed, "there was an election, and the leader was healthy")
+		}
+		w.stats["unnoticed faults"]++
+	}
+}
+
+func (w *world) strikeGently(verb string, victim *machine) {
+	switch verb {
+	case "handoff":
+		w.do(verb)
+	case "deafen":
+		for _, m := range w.machines {
+			w.do(fmt.Sprintf("cut %d>%d", m.id, victim.id))
+		}
+	default:
+		w.do(fmt.Sprint(verb, " ", victim.id))
+	}
+	w.runFor(2 * peerTimeout)
+	w.calm()
+	w.demand("the member's return", w.allServing)
+}
+
+// fullyConnected reports whether every voter has an election connection to every other member.
+func (w *world) fullyConnected() bool {
+	return !slices.ContainsFunc(w.machines, func(m *machine) bool {
+		return m.member == nil || slices.ContainsFunc(m.member.remotes, func(r *remote) bool {
+			return r.listed && (r.socket == nil || !r.socket.watching || r.socket.far.closed)
+		})
+	})
+}
+
+// calm ends every fault.
+func (w *world) calm() {
+	w.triggers = nil
+	w.do("heal")
+	for _, m := range w.machines {
+		m.fault, m.stalled = nil, false
+		w.doToMachine("resume", m)
+		w.start(m)
+	}
+}
+
+// demandProgress requires that every member serves, every client can write, only the sessions in use remain,
+// and all members end with the history's tree.
+func (w *world) demandProgress() {
+	w.calm()
+	calmAt := w.now
+	w.demand("service by every member", w.allServing)
+	w.demand("a write by every client", func() bool {
+		done := true
+		for _, c := range w.clients {
+			if c.resting = true; c.wroteAt <= calmAt {
+				if done = false; c.attached && len(c.waiting) == 0 {
+					c.send(wire.Operation{Op: wire.OpDelete, Path: workloadPaths[0], Version: wire.AnyVersion})
+				}
+			}
+		}
+		return done
+	})
+	w.demand("the end of the abandoned sessions", func() bool {
+		return !slices.ContainsFunc(w.ledger.open, func(s *session) bool {
+			return !slices.ContainsFunc(w.clients, func(c *client) bool { return c.session == s })
+		})
+	})
+	w.demand("agreement on the last transaction", func() bool {
+		return w.allServing() && !slices.ContainsFunc(w.ledger.members.Members(), func(m quorum.Member) bool {
+			return w.machineOf(m.ID).member.applied != w.ledger.last
+		})
+	})
+	for _, m := range w.ledger.members.Members() {
+		w.ledger.compare(w.machineOf(m.ID).member)
+	}
+}
