@@ -36,6 +36,8 @@ type Options struct {
 	SeparateLogDir bool
 	// Env is added to each process's environment. See hack/apache-zk for JVMFLAGS and ZK_LOG_LEVEL.
 	Env []string
+	// Wrapper, if set, is a command that each member's is appended to. It must leave the server in its own place, as strace -D does.
+	Wrapper []string
 	// View, if set, can change the line for server in from's zoo.cfg, for instance to put a proxy between them.
 	View func(from quorum.ServerID, server quorum.Member) quorum.Member
 }
