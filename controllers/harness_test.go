@@ -198,7 +198,7 @@ func (s *site) await(name string, reason v1alpha1.Reason) (e *v1alpha1.ZKEnsembl
 	s.Helper()
 	s.eventually(name+" to be "+string(reason), func() bool {
 		e = s.ensemble(name)
-		return e.Status.ObservedGeneration == e.Generation && readiness(e.Status).Reason == string(reason)
+		return e.Status.ObservedGeneration == e.Generation && e.Status.Readiness().Reason == string(reason)
 	})
 	return e
 }

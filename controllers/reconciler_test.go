@@ -157,7 +157,7 @@ func TestRecreatedEnsembleDoesNotAdoptDataThatIsBeingDeleted(t *testing.T) {
 	s.must(kube.Delete(t.Context(), s.ensemble("zk")))
 	s.must(s.create("zk", "{}"))
 
-	if ready := readiness(s.await("zk", v1alpha1.ReasonFounding).Status); !strings.Contains(ready.Message, "an earlier ensemble") {
+	if ready := s.await("zk", v1alpha1.ReasonFounding).Status.Readiness(); !strings.Contains(ready.Message, "an earlier ensemble") {
 		t.Errorf("%+v", ready)
 	}
 }

@@ -7,12 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
 	"github.com/zkensemble/zkensemble/controllers/plan"
+	"github.com/zkensemble/zkensemble/controllers/render"
 )
 
 // maxEventNote is the API server's limit.
@@ -31,7 +30,7 @@ func (r *reconciler) report(ctx context.Context, s *snapshot, outcome plan.Outco
 	if after.Leader != "" && (after.Leader != before.Leader || after.Epoch != before.Epoch) {
 		r.announce(ctx, s, corev1.EventTypeNormal, "LeaderElected", fmt.Sprintf("%s leads epoch %d", after.Leader, after.Epoch))
 	}
-	was, is := readiness(before), readiness(after)
+	was, is := before.Readiness(), after.Readiness()
 	stalls := isStalled(after) && !isStalled(before)
 	switch {
 	case outcome.Step.Action != nil: // takeStep has told of it.
@@ -43,15 +42,12 @@ func (r *reconciler) report(ctx context.Context, s *snapshot, outcome plan.Outco
 	return nil
 }
 
-func readiness(s v1alpha1.ZKEnsembleStatus) metav1.Condition {
-	return ptr.Deref(meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionReady), metav1.Condition{})
-}
-
 func isStalled(s v1alpha1.ZKEnsembleStatus) bool {
 	return meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionStalled)
 }
 
 func (r *reconciler) announce(ctx context.Context, s *snapshot, kind, reason, message string) {
 	log.FromContext(ctx).Info(message, "reason", reason)
-	r.events.Eventf(s.ZKEnsemble, nil, kind, reason, "Reconcile", "%s", clip(message, maxEventNote))
+	// The recorder folds Events that differ only in their message into one, so the action must tell them apart.
+	r.events.Eventf(s.ZKEnsemble, nil, kind, reason, reason+"-"+render.Hash(message), "%s", clip(message, maxEventNote))
 }

@@ -25,7 +25,7 @@ func TestManyEnsembles(t *testing.T) {
 		var all v1alpha1.ZKEnsembleList
 		s.must(kube.List(t.Context(), &all, client.InNamespace(s.namespace)))
 		time.Sleep(time.Duration(*ensembles) * time.Millisecond)
-		serving := slices.DeleteFunc(all.Items, func(e v1alpha1.ZKEnsemble) bool { return readiness(e.Status).Status != "True" })
+		serving := slices.DeleteFunc(all.Items, func(e v1alpha1.ZKEnsemble) bool { return e.Status.Readiness().Status != "True" })
 		return len(serving) == *ensembles-*ensembles/deafEvery
 	}
 

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
 
 // ZKEnsembleStatus is what the operator last saw. Nothing in it moves with a client's write.
 //
@@ -54,6 +58,11 @@ type ZKEnsembleStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Readiness returns the Ready condition, which is empty until the operator has reported.
+func (s ZKEnsembleStatus) Readiness() metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(s.Conditions, ConditionReady), metav1.Condition{})
 }
 
 // MemberStatus describes one member.

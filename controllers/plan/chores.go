@@ -27,7 +27,7 @@ func (v *view) inService(m *member) bool {
 	if v.leader == nil && m.Ready && !m.serves() {
 		return m.Labels.InService
 	}
-	return v.leader == nil || !m.Ready || v.linked(m)
+	return v.leader == nil || !m.Ready || m.Terminating || v.linked(m)
 }
 
 func (v *view) tendClaims() []Action {

@@ -43,10 +43,16 @@ func likeliestCause(ms members) members {
 }
 
 func (v *view) awaitMembers() Step {
-	if down := v.members.except(v.healthy); len(down) > 0 {
-		return v.waitFor(v1alpha1.ReasonDegraded, "have every member serving", down)
+	down := v.members.except(v.healthy)
+	if len(down) == 0 {
+		return Step{}
 	}
-	return Step{}
+	// A rollout or a replacement is not over until its last member is back.
+	reason := v1alpha1.Reason(v.Status.Readiness().Reason)
+	if reason != v1alpha1.ReasonRollingOut && reason != v1alpha1.ReasonReplacing {
+		reason = v1alpha1.ReasonDegraded
+	}
+	return v.waitFor(reason, "have every member serving", down)
 }
 
 // waitFor says what the operator means to do, who holds it up, and why.

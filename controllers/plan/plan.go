@@ -59,8 +59,14 @@ func Next(o Observed) Plan {
 		p.Step = choose(v.replace(), v.restartBroken(), v.awaitLeader(), v.drain(), v.scale(), v.rollOut(),
 			v.awaitMembers(), v.awaitChroots(), v.awaitVolumes())
 	}
-	p.Risky = p.Step.Action != nil || v.shrinks() || slices.ContainsFunc(p.Chores, destroys)
+	p.Risky = p.Step.Action != nil || v.shrinks() || slices.ContainsFunc(p.Chores, destroys) || v.midElection()
 	return p
+}
+
+// midElection reports whether the lack of a leader is news. An election takes milliseconds, and the
+// members' reports of it arrive one by one, so it is worth a second look before the alarm is raised.
+func (v *view) midElection() bool {
+	return v.leader == nil && (v.Status.Leader != "" || len(v.members.where((*member).serves)) > 0)
 }
 
 func destroys(a Action) bool {

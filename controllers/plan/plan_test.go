@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
@@ -40,14 +39,14 @@ func (w *world) status() v1alpha1.ZKEnsembleStatus {
 
 // verdict lists the conditions that are true, then Ready's reason and message.
 func (w *world) verdict() string {
-	conditions := w.status().Conditions
+	status := w.status()
 	var holding []string
-	for _, c := range conditions {
+	for _, c := range status.Conditions {
 		if c.Status == "True" {
 			holding = append(holding, c.Type)
 		}
 	}
-	ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
+	ready := status.Readiness()
 	return fmt.Sprintf("%v %s: %s", holding, ready.Reason, ready.Message)
 }
 

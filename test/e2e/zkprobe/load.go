@@ -50,8 +50,9 @@ func load(host string) error {
 	}
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
 		var r report
+		asked := time.Now()
 		for _, w := range writers {
-			if err := w.auditPatiently(&r); err != nil {
+			if err := w.auditPatiently(&r, asked); err != nil {
 				return err
 			}
 		}
@@ -95,20 +96,23 @@ func (w *writer) write() {
 	}
 }
 
-func (w *writer) auditPatiently(r *report) (err error) {
-	for deadline := time.Now().Add(3 * timeout); time.Now().Before(deadline); time.Sleep(writePause) {
-		if err = w.audit(r); err == nil {
+func (w *writer) auditPatiently(r *report, asked time.Time) (err error) {
+	for ; time.Since(asked) < 3*timeout; time.Sleep(writePause) {
+		if err = w.audit(r, asked); err == nil {
 			return nil
 		}
 	}
-	return fmt.Errorf("read %s: %w", w.dir, err)
+	return fmt.Errorf("audit %s: %w", w.dir, err)
 }
 
-// audit adds to the report only if it succeeds.
-func (w *writer) audit(r *report) error {
+// audit adds to the report only if the session has written since it was asked, and can read.
+func (w *writer) audit(r *report, asked time.Time) error {
 	w.mu.Lock()
-	acknowledged := w.acknowledged
+	acknowledged, lastWrite := w.acknowledged, w.lastWrite
 	w.mu.Unlock()
+	if lastWrite.Before(asked) {
+		return errors.New("no write succeeds")
+	}
 	_, syncErr := w.conn.Sync(w.dir)
 	children, _, listErr := w.conn.Children(w.dir)
 	alive, stat, existsErr := w.conn.Exists(w.ephemeral())
@@ -131,6 +135,6 @@ func (w *writer) audit(r *report) error {
 	r.Expired += int(w.expired.Load())
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	r.LongestPause, w.longestPause = max(r.LongestPause, w.longestPause, time.Since(w.lastWrite)), 0
+	r.LongestPause, w.longestPause = max(r.LongestPause, w.longestPause), 0
 	return nil
 }
