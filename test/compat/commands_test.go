@@ -23,14 +23,9 @@ func TestCommandsAnswerLikeApaches(t *testing.T) {
 	c := start(t, cluster.Settings{"admin.enableServer": "true"}, apache, ours, ours)
 	theirs, mine := c.Members[0], c.Members[1]
 	elect(t, c, c.Members[2])
-	write(t, mine, 300) // Enough for a line of hash.
 
 	t.Run("Follower", func(t *testing.T) {
-		want, got := answers(t, theirs), answers(t, mine)
-		compareAnswers(t, want, got)
-		if a, b := word(t, theirs, "hash"), word(t, mine, "hash"); a != b || a == "" {
-			t.Errorf("hash is %q on Apache and %q on ours", a, b)
-		}
+		compareAnswers(t, answers(t, theirs), answers(t, mine))
 	})
 	t.Run("Leader", func(t *testing.T) {
 		elect(t, c, theirs)
@@ -142,7 +137,11 @@ func alone(t *testing.T, m *cluster.Member) map[string]string {
 		if reply, _ := m.Word("srvr"); !strings.Contains(reply, "not currently serving") {
 			return fmt.Errorf("%v says %q", m, reply)
 		}
-		return nil
+		response, err := http.Get(m.AdminURL() + "/commands/ruok") // Apache opens this port last.
+		if err != nil {
+			return err
+		}
+		return response.Body.Close()
 	})
 	replies := map[string]string{"/commands/ruok": fmt.Sprint(commandForm(t, m, "ruok"))}
 	for _, w := range append([]string{"mntr"}, words...) {

@@ -39,18 +39,21 @@ func TestEachKindOpensTheOthersFiles(t *testing.T) {
 
 			for i, next := range []cluster.Kind{ours, tt.theirs} {
 				before := snapshots(m, tt.compression)
-				churn(t, m, uint64(i), 3000)
 				eventually(t, func() error {
+					churn(t, m, uint64(i), 3000)
 					if slices.Equal(before, snapshots(m, tt.compression)) {
 						return fmt.Errorf("%v has written no snapshot since %v", m, before)
 					}
 					return nil
 				})
-				tree := dump(t, m)
+				tree, sum := dump(t, m), digest(t, m)
 				m.Kill()
 				check(t, m.StartAs(next))
 				c.Leader(t)
 				wantTree(t, c, tree)
+				if got := digest(t, m); got != sum {
+					t.Errorf("the digest is %s on %v, and was %s", got, m, sum)
+				}
 				owner = resume(t, m, owner.Session)
 			}
 			if count := digestMismatches(t, m); count != "0" {

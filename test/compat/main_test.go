@@ -18,6 +18,9 @@ import (
 
 const apache = cluster.Apache39
 
+// patience bounds each wait for something that must happen.
+const patience = 45 * time.Second
+
 var (
 	// ours is the kind of server under test.
 	ours = cluster.ZKPeer
@@ -94,7 +97,7 @@ func check(t *testing.T, err error) {
 // eventually calls try until it succeeds.
 func eventually(t *testing.T, try func() error) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
+	deadline := time.Now().Add(patience)
 	for err := try(); err != nil; err = try() {
 		if time.Now().After(deadline) {
 			t.Fatal(err)
@@ -173,7 +176,7 @@ func (p *program) succeed(t *testing.T) string {
 // await waits until the program has printed text the given number of times.
 func (p *program) await(t *testing.T, text string, times int) {
 	t.Helper()
-	deadline := time.Now().Add(time.Minute)
+	deadline := time.Now().Add(patience)
 	for {
 		exited := p.Exited()
 		if strings.Count(p.output(), text) >= times {

@@ -37,6 +37,9 @@ func TestMixedEnsembleReplicatesUnderEitherKindOfLeader(t *testing.T) {
 				wantSessionToMove(t, m, c.Members[(i+1)%3])
 			}
 			converged(t, c)
+			if a, b := digest(t, c.Members[0]), digest(t, c.Members[1]); a != b {
+				t.Errorf("the digests are %s and %s", a, b)
+			}
 		}
 	})
 }

@@ -162,7 +162,7 @@ func dump(t *testing.T, m *cluster.Member) map[string]string {
 	return nodes
 }
 
-// wantTree checks that every running member has exactly these nodes, and that Apache's agree with the digests of new transactions.
+// wantTree checks that every running member has exactly these nodes, and that Apache's find no digest mismatch.
 func wantTree(t *testing.T, c *cluster.Cluster, want map[string]string) {
 	t.Helper()
 	for _, m := range c.Members {
@@ -185,6 +185,20 @@ func converged(t *testing.T, c *cluster.Cluster) map[string]string {
 	tree := dump(t, c.Leader(t))
 	wantTree(t, c, tree)
 	return tree
+}
+
+// digest returns the digest of m's tree. Apache notes it only at every 128th zxid, which failed writes are sure to reach.
+func digest(t *testing.T, m *cluster.Member) string {
+	t.Helper()
+	s := connect(t, m)
+	defer s.end()
+	s.pipeline(slices.Repeat([]zkraw.Request{zkraw.Delete("/nothing", zkraw.AnyVersion)}, 128)...)
+	reply := word(t, m, "hash")
+	fields := strings.Fields(reply)
+	if len(fields) < 2 {
+		t.Fatalf("hash on %v says %q", m, reply)
+	}
+	return fields[len(fields)-1]
 }
 
 func digestMismatches(t *testing.T, m *cluster.Member) string {
