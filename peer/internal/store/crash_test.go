@@ -184,6 +184,25 @@ func TestNoCrashBreaksAPromiseOrStopsTheNextStart(t *testing.T) {
 	}
 }
 
+func TestWhatApacheNeverSyncedIsDurableOnceAccepted(t *testing.T) {
+	for seed := range uint64(20) {
+		m := blank(t)
+		m.want = span(1, 4)
+		must(t, m.disk.MkdirAll(v2))
+		put := func(name string, data []byte) {
+			f, err := m.disk.Create(v2 + name)
+			must(t, err)
+			_, err = f.WriteAt(data, 0)
+			must(t, err)
+		}
+		put("snapshot.2", apacheSnapshot(m.want.upTo(2)))
+		put("log.3", apacheLog(100, m.want.txns[2:]...))
+		m.open()
+		m.disk.Crash(rand.New(rand.NewPCG(seed, 2)))
+		m.open()
+	}
+}
+
 // tearBatch leaves one batch after the synced history, with some of its sectors lost.
 func tearBatch(m *member, r *rand.Rand) {
 	m.disk.SetHook(func(op vfs.Op, _ string) error {
