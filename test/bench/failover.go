@@ -52,10 +52,7 @@ func (f failover) run(ctx context.Context, r *rig) ([]report.Figure, error) {
 	if err := r.start(ctx, f.shape); err != nil {
 		return nil, err
 	}
-	s, err := r.newSite()
-	if err == nil && f.nodes > 0 {
-		_, err = s.grow(ctx, f.nodes, r.depth)
-	}
+	s, err := r.growTree(ctx, f.nodes)
 	if err != nil {
 		return nil, err
 	}

@@ -65,16 +65,47 @@ func coldStart(ctx context.Context, r *rig) ([]report.Figure, error) {
 	return []report.Figure{{Value: median(trials)}, idle}, err
 }
 
-// largeTree yields the rate of creating n nodes, the memory that then holds them,
-// and the time from starting killed members until every one has taken a write.
-func largeTree(ctx context.Context, r *rig, shape shape, n int) ([]report.Figure, error) {
-	if err := r.warm(ctx, shape); err != nil {
+// largeTree yields the rate of creating n nodes, and then the figures of holdAndRestart.
+func largeTree(ctx context.Context, r *rig, n int) ([]report.Figure, error) {
+	if err := r.warm(ctx, usual); err != nil {
 		return nil, err
 	}
-	s, creation, err := r.growTree(ctx, n)
+	s, err := r.lastingSite()
 	if err != nil {
 		return nil, err
 	}
+	creation, err := s.grow(ctx, n, r.depth)
+	if err != nil {
+		return nil, err
+	}
+	return r.holdAndRestart(ctx, s, n, creation)
+}
+
+// hugeTree is largeTree with room in Apache's heap, and with readers whose longest wait shows the collector's pauses.
+func hugeTree(ctx context.Context, r *rig, n int) ([]report.Figure, error) {
+	if err := r.warm(ctx, shape{voters: 3, jvmFlags: "-Xmx6g", purged: true}); err != nil {
+		return nil, err
+	}
+	s, err := r.lastingSite()
+	if err != nil {
+		return nil, err
+	}
+	var creation report.Figure
+	pause, err := s.longestWait(ctx, touch, func(ctx context.Context) error {
+		return r.purging(ctx, func(ctx context.Context) (err error) {
+			creation, err = s.grow(ctx, n, r.depth)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.holdAndRestart(ctx, s, n, creation, pause)
+}
+
+// holdAndRestart appends two figures: the memory that holds a grown tree,
+// and the time from starting killed members on it until every one has taken a write.
+func (r *rig) holdAndRestart(ctx context.Context, s *site, n int, figures ...report.Figure) ([]report.Figure, error) {
 	resident, err := r.settledMemory(ctx)
 	if err != nil {
 		return nil, err
@@ -86,5 +117,5 @@ func largeTree(ctx context.Context, r *rig, shape shape, n int) ([]report.Figure
 	if err != nil {
 		return nil, err
 	}
-	return []report.Figure{creation, resident, {Value: slices.Max(took)}}, s.checkGrown(n)
+	return append(figures, resident, report.Figure{Value: slices.Max(took)}), s.checkGrown(n)
 }

@@ -21,6 +21,8 @@ const startTimeout = 5 * time.Minute
 type shape struct {
 	voters   int
 	jvmFlags string
+	slowDisk bool
+	purged   bool // Old snapshots and logs are deleted.
 }
 
 var usual = shape{voters: 3}
@@ -48,9 +50,16 @@ func (r *rig) prepare(s shape) (err error) {
 	if r.dir, err = os.MkdirTemp(parent, "bench-"+r.server.name+"-"); err != nil {
 		return err
 	}
-	r.cluster, err = cluster.New(cluster.Options{
-		Dir: r.dir, Kinds: cluster.Of(s.voters, r.server.kind), Env: r.server.environment(r.options, s),
-	})
+	opts := cluster.Options{Dir: r.dir, Kinds: cluster.Of(s.voters, r.server.kind), Env: r.server.environment(r.options, s)}
+	if s.purged {
+		opts.Settings = cluster.Settings{"autopurge.purgeInterval": "1"}
+	}
+	if s.slowDisk {
+		if _, err = slowDiskWrapper(); err != nil {
+			return err
+		}
+	}
+	r.cluster, err = cluster.New(opts)
 	return err
 }
 
@@ -71,6 +80,10 @@ func (r *rig) restore(ctx context.Context) (*cluster.Member, error) {
 	if err := r.cluster.Start(); err != nil {
 		return nil, err
 	}
+	return r.awaitLeader(ctx)
+}
+
+func (r *rig) awaitLeader(ctx context.Context) (*cluster.Member, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	return r.cluster.AwaitLeader(ctx)

@@ -10,6 +10,10 @@ func suites(o *options) []suite {
 	return []suite{
 		{"main", mainSuite(o)},
 		{"failover", failoverSuite()},
+		{"wide", wideSuite(o)},
+		{"failover-large", largeFailoverSuite(o)},
+		{"huge", []scenario{huge(o.scaled(10_000_000))}},
+		{"soak", []scenario{soak(o)}},
 	}
 }
 
@@ -37,7 +41,7 @@ func mainSuite(o *options) []scenario {
 				memory("memory", "A member's resident memory with those znodes", 3),
 				delay("restart", "Restarting all members on those znodes", 6),
 			},
-			run: func(ctx context.Context, r *rig) ([]report.Figure, error) { return largeTree(ctx, r, usual, nodes) },
+			run: func(ctx context.Context, r *rig) ([]report.Figure, error) { return largeTree(ctx, r, nodes) },
 		},
 	}
 }
@@ -49,4 +53,27 @@ func failoverSuite() []scenario {
 	return mapped(faults, func(f fault) scenario {
 		return failover{shape: usual, sessions: fewSessions, faults: []fault{f}}.scenario("", "")
 	})
+}
+
+func largeFailoverSuite(o *options) []scenario {
+	large := failover{shape: usual, nodes: o.scaled(1_000_000), sessions: o.scaled(10_000), faults: faults}
+	large.shape.jvmFlags = "-Xmx3g" // Otherwise the gap would be that of a full heap.
+	five := failover{shape: shape{voters: 5}, sessions: fewSessions, faults: faults}
+	return []scenario{
+		large.scenario("-large", ", "+report.Count(large.nodes)+" znodes and "+report.Count(large.sessions)+" sessions"),
+		five.scenario("-five", ", five voters"),
+	}
+}
+
+func huge(nodes int) scenario {
+	return scenario{
+		ownMembers: true,
+		rows: []report.Row{
+			rate("huge-create", "Creating "+report.Count(nodes)+" znodes of 100 bytes", asGood),
+			delay("huge-pause", "Longest read meanwhile", asGood),
+			memory("huge-memory", "A member's resident memory with those znodes", asGood),
+			delay("huge-restart", "Restarting all members on those znodes", asGood),
+		},
+		run: func(ctx context.Context, r *rig) ([]report.Figure, error) { return hugeTree(ctx, r, nodes) },
+	}
 }

@@ -44,15 +44,19 @@ func (s *site) grow(ctx context.Context, n, depth int) (report.Figure, error) {
 	return s.repeat(ctx, leaf, n, depth)
 }
 
-// growTree gives the rig's ensemble a tree that stays until the ensemble is discarded.
-func (r *rig) growTree(ctx context.Context, n int) (*site, report.Figure, error) {
+// lastingSite returns a site that is not cleaned up. The next scenario gets a new ensemble instead.
+func (r *rig) lastingSite() (*site, error) {
 	r.warmed = shape{}
-	s, err := r.newSite()
-	if err != nil {
-		return nil, report.Figure{}, err
+	return r.newSite()
+}
+
+// growTree returns a lasting site with n nodes.
+func (r *rig) growTree(ctx context.Context, n int) (*site, error) {
+	s, err := r.lastingSite()
+	if err == nil && n > 0 {
+		_, err = s.grow(ctx, n, r.depth)
 	}
-	figure, err := s.grow(ctx, n, r.depth)
-	return s, figure, err
+	return s, err
 }
 
 // checkGrown checks that every member has all of the n nodes that grow created.
