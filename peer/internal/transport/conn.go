@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -151,6 +152,7 @@ func (c *conn) write(socket net.Conn) error {
 			c.beat()
 		case <-c.work:
 		}
+		runtime.Gosched() // Goroutines that have input ready add it to this write. With none, this costs nothing.
 		var sent []byte
 		for next, ok := c.take(sent); ok; next, ok = c.take(sent) {
 			if err := next.writeTo(socket); err != nil {
