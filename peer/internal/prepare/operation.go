@@ -163,7 +163,7 @@ func (p *Preparer) deleteContainer(path []byte, c *wire.Change) wire.Code {
 		return wire.NoNode
 	case node.Children > 0:
 		return wire.NotEmpty
-	case !p.isDue(&node, p.header.Time):
+	case !p.isDue(&node.Summary, p.header.Time):
 		return wire.BadVersion
 	}
 	*c = wire.Change{Op: wire.OpDeleteContainer, Path: path}

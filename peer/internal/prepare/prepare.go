@@ -6,6 +6,7 @@ package prepare
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/zkensemble/zkensemble/peer/internal/acl"
 	"github.com/zkensemble/zkensemble/peer/internal/tree"
@@ -22,6 +23,8 @@ type Options struct {
 	EnforceQuota bool
 	// MaxBuffer is jute.maxbuffer. Zero means Apache's default.
 	MaxBuffer int
+	// MaxNeverUsed is how long a container is kept that has never had a child. Zero means for ever.
+	MaxNeverUsed time.Duration
 }
 
 // Allows reports whether who has any of perms under list.
@@ -95,19 +98,22 @@ func (p *Preparer) Applied(zxid wire.Zxid) {
 func (p *Preparer) Sweep(now wire.Timestamp, limit int) []string {
 	var due []string
 	var d draft
-	for path := range p.tree.Abandoned(now) {
+	for path := range p.tree.Sweepable(func(s tree.Summary) bool { return p.isDue(&s, now) }) {
 		if len(due) >= limit {
 			break
 		}
-		if p.nodes.load(&d, path) && p.isDue(&d, now) {
+		if p.nodes.load(&d, path) && p.isDue(&d.Summary, now) {
 			due = append(due, string(path))
 		}
 	}
 	return due
 }
 
-func (p *Preparer) isDue(d *draft, now wire.Timestamp) bool {
-	return d.IsAbandoned(now) && (d.Lifetime.Kind != tree.TTL || p.options.ExtendedTypes)
+func (p *Preparer) isDue(s *tree.Summary, now wire.Timestamp) bool {
+	if limit := p.options.MaxNeverUsed.Milliseconds(); limit > 0 && s.Lifetime.Kind == tree.Container && s.Creations == 0 {
+		return int64(now-s.Mtime) > limit
+	}
+	return s.IsAbandoned(now) && (s.Lifetime.Kind != tree.TTL || p.options.ExtendedTypes)
 }
 
 func (p *Preparer) undo(mark serial) {

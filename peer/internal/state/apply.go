@@ -14,7 +14,7 @@ func (s *State) Apply(txn wire.Txn) error {
 		return fmt.Errorf("apply a transaction of %d bytes: %w", len(txn), wire.ErrMalformed)
 	}
 	s.header = wire.TxnHeader{Session: txn.Session(), Zxid: txn.Zxid(), Time: txn.Time(), Op: txn.Op()}
-	s.code, s.reply, s.moved = wire.OK, s.reply[:0], false
+	s.code, s.reply, s.plainCreates, s.moved = wire.OK, s.reply[:0], s.plainCreates[:0], false
 	if err := s.applyBody(wire.NewDecoder(txn.Body())); err != nil {
 		return fmt.Errorf("apply transaction %v of type %d: %w", txn.Zxid(), txn.Op(), err)
 	}
@@ -57,19 +57,20 @@ func (s *State) applyBody(d wire.Decoder) error {
 
 // change makes c, tells its watchers, and on success adds its result to the reply.
 func (s *State) change(c *wire.Change) wire.Code {
-	var e tree.Effect
-	if s.tree.Apply(&s.header, c, &e); e.Code != wire.OK {
+	e := &s.effect
+	*e = tree.Effect{}
+	if s.tree.Apply(&s.header, c, e); e.Code != wire.OK {
 		s.moved = s.moved || e.Code == wire.SessionMoved
 		return e.Code
 	}
 	switch c.Op {
 	case wire.OpCreate, wire.OpCreate2, wire.OpCreateContainer, wire.OpCreateTTL:
-		s.notifyWithParent(wire.NodeCreated, c.Path, &e)
+		s.notifyWithParent(wire.NodeCreated, c.Path, e)
 		if s.reply = wire.AppendString(s.reply, c.Path); c.Op != wire.OpCreate {
 			s.reply = e.Stat.Append(s.reply)
 		}
 	case wire.OpDelete, wire.OpDeleteContainer:
-		s.notifyWithParent(wire.NodeDeleted, c.Path, &e)
+		s.notifyWithParent(wire.NodeDeleted, c.Path, e)
 	case wire.OpSetData, wire.OpReconfig:
 		s.notify(wire.NodeDataChanged, c.Path, s.header.Zxid, e.ACL)
 		if c.Op == wire.OpReconfig {
@@ -103,6 +104,8 @@ func (s *State) multi(d wire.Decoder) error {
 			s.reply = wire.AppendMultiHeader(s.reply, resultType(c.Op), wire.OK)
 			if code := s.change(&c); code != wire.OK {
 				s.reply = wire.AppendMultiError(s.reply[:start], code)
+			} else if c.Op == wire.OpCreate {
+				s.plainCreates = append(s.plainCreates, plainCreate{i, start, len(s.reply), s.effect.Stat})
 			}
 		case c.Op == wire.OpError:
 			s.reply = wire.AppendMultiError(s.reply, s.change(&c))

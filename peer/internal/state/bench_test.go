@@ -46,7 +46,7 @@ func (p *pipeline) flush() {
 		if err := p.Apply(txn); err != nil || txn.ErrorCode() != wire.OK {
 			p.t.Fatal(err, txn.ErrorCode())
 		}
-		p.reply, start = p.AppendReply(p.reply[:0], 1, txn.Op()), end
+		p.reply, start = p.AppendReplyTo(p.reply[:0], wire.Request{Xid: 1}), end
 	}
 	p.preparer.Applied(p.zxid)
 	p.txns, p.ends = p.txns[:0], p.ends[:0]

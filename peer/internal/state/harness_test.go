@@ -28,17 +28,22 @@ type server struct {
 	now      wire.Timestamp
 	sessions wire.SessionID
 	log      []wire.Txn
+	requests map[wire.Zxid]wire.Request
 	applied  int
 }
 
 func newServer(t testing.TB, o state.Options) *server { return serverOn(t, tree.New(), o) }
 
 func serverOn(t testing.TB, data *tree.Tree, o state.Options) *server {
-	return &server{State: state.New(data, o), t: t, preparer: prepare.New(data, o, nil), zxid: data.Zxid(), now: 1000}
+	return &server{
+		State: state.New(data, o), t: t, preparer: prepare.New(data, o, nil), zxid: data.Zxid(), now: 1000,
+		requests: map[wire.Zxid]wire.Request{},
+	}
 }
 
 func (s *server) propose(w wire.Write) wire.Txn {
 	s.zxid++
+	s.requests[s.zxid] = w.Request
 	w.Body = bytes.Clone(w.Body)
 	txn := wire.Txn(s.preparer.Prepare(nil, w, s.zxid, s.now))
 	clear(w.Body) // It was only lent.
@@ -55,9 +60,9 @@ func (s *server) applyNext() []byte {
 		s.t.Fatal(err)
 	}
 	s.preparer.Applied(txn.Zxid())
-	op := txn.Op()
+	req := s.requests[txn.Zxid()]
 	clear(txn)
-	return s.AppendReply(nil, 1, op)
+	return s.AppendReplyTo(nil, req)
 }
 
 // commit applies every proposal and returns the reply to the last.

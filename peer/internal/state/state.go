@@ -40,6 +40,9 @@ type State struct {
 	code   wire.Code
 	reply  []byte
 	moved  bool
+	// effect is that of the last change, and plainCreates are those of a multi.
+	effect       tree.Effect
+	plainCreates []plainCreate
 
 	audience    []*Caller
 	event, path []byte

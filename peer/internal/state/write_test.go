@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/zkensemble/zkensemble/peer/internal/acl"
 	"github.com/zkensemble/zkensemble/peer/internal/prepare"
@@ -129,6 +130,18 @@ func TestSweepRemovesOnlyWhatIsStillAbandoned(t *testing.T) {
 	restarted := serverOn(t, load(t, s.snapshot(), s.zxid), state.Options{ExtendedTypes: true})
 	restarted.now = s.now + 501
 	equal(t, restarted.sweep(), []string{"/kept"})
+}
+
+func TestAContainerThatWasNeverUsedGoesOnlyAfterItsLimit(t *testing.T) {
+	s := newServer(t, state.Options{MaxNeverUsed: time.Second})
+	c := s.connect()
+	c.must(container("/unused"), container("/late"), container("/full"), create("/full/x"), create("/plain"))
+	s.now += 1000
+	equal(t, s.sweep(), nil)
+	s.now++
+	c.queue(create("/late/x"))
+	equal(t, s.sweep(), []string{"/unused"})
+	equal(t, c.children("/"), []string{"zookeeper", "late", "full", "plain"})
 }
 
 func TestFailedMultiAnswersEveryOperationAndChangesNothing(t *testing.T) {
