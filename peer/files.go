@@ -20,7 +20,7 @@ func (m *member) openStore(fresh func() *replica.Replica) (*store.Store, store.R
 	options := store.Options{
 		DataDir: cfg.DataDir, LogDir: cfg.DataLogDir, Retain: cfg.SnapRetainCount,
 		Compression: store.Compression(cfg.SnapshotCompression), NoSync: !cfg.ForceSync, TrustEmpty: cfg.SnapshotTrustEmpty,
-		MaxTxn: m.maxPacket(), EnsembleID: string(m.secrets.ensembleID), ID: cfg.Self.ID,
+		MaxTxn: m.maxPacket(), EnsembleID: string(m.secrets.ensembleID), ID: cfg.Self.ID, Standalone: cfg.Members == nil,
 	}
 	files, found, err := store.Open(vfs.OS{}, options, fresh())
 	// A member that is a quorum by itself has nobody to sync from.

@@ -38,10 +38,11 @@ type Options struct {
 	NoDigest bool
 	// MaxTxn is the most memory that a record's length can claim before its checksum has been verified.
 	MaxTxn int
-	// EnsembleID, if set, is stamped on the directories at first use, with ID.
+	// EnsembleID, which may be empty, and this member's ID are stamped on the directories at first use.
 	EnsembleID string
-	// ID is this member's.
-	ID quorum.ServerID
+	ID         quorum.ServerID
+	// Standalone leaves the directories unstamped, for whichever member the server may become.
+	Standalone bool
 }
 
 // Store is one member's files. Its methods are for one goroutine, except that a second may call SaveSnapshot and Purge
@@ -115,7 +116,15 @@ func (s *Store) syncLog() error {
 }
 
 // Roll syncs the log and closes it, so that the next transaction starts a new file.
-func (s *Store) Roll() error { return s.do(s.syncLog, s.log.close) }
+// It raises the floor, since the snapshot that comes next may stop short of what the log holds.
+func (s *Store) Roll() error {
+	return s.do(s.syncLog, s.log.close, func() error {
+		if s.empty {
+			return nil
+		}
+		return s.floor.set(s.layout, s.last)
+	})
+}
 
 // SetAcceptedEpoch durably records a promise to follow no leader of an earlier epoch.
 func (s *Store) SetAcceptedEpoch(e wire.Epoch) error {
@@ -148,12 +157,7 @@ func (s *Store) removeInitialize() error {
 
 // Close syncs the log and gives up the directories. After a failure it only does the latter, and returns that failure.
 func (s *Store) Close() error {
-	err := s.do(s.syncLog, s.log.close, func() error {
-		if s.empty {
-			return nil
-		}
-		return s.floor.set(s.layout, s.last)
-	})
+	err := s.Roll()
 	_ = s.fail(fs.ErrClosed)
 	return errors.Join(err, s.log.close(), s.release())
 }

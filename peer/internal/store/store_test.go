@@ -153,6 +153,16 @@ func TestMissingLogsAreNoticed(t *testing.T) {
 	m.isDamaged("gap between 0x2 and 0x4")
 }
 
+func TestLosingTheLogDirIsNoticedWhenTheSnapshotStopsShortOfIt(t *testing.T) {
+	m := blank(t)
+	m.options.LogDir = "/logs"
+	m.found().write(1, 5)
+	must(t, m.Roll())
+	_, err := m.SaveSnapshot(m.want.upTo(3)) // The last two are acknowledged, and not yet known to be committed.
+	must(t, err, m.disk.Remove("/logs/version-2/log.1"))
+	m.isDamaged("reached 0x5")
+}
+
 func TestALogCutShortAfterACleanStopIsNoticed(t *testing.T) {
 	m := blank(t).found()
 	m.write(1, 9)
@@ -246,6 +256,21 @@ func TestAnothersVolumeIsRefused(t *testing.T) {
 	if _, err := SetAside(m.disk, m.options); err == nil {
 		t.Error("set another member's files aside")
 	}
+}
+
+func TestAVolumeKeepsItsMemberWithoutAnEnsembleID(t *testing.T) {
+	m := blank(t)
+	m.options.ID, m.options.Standalone = 0, true
+	m.found()
+	m.options.ID, m.options.Standalone = 1, false
+	m.open()
+	m.options.ID = 3
+	_ = m.refuses("member 1", "myid says member 3")
+
+	m.options.ID, m.options.EnsembleID = 1, "orders"
+	m.open()
+	m.options.EnsembleID = "billing"
+	_ = m.refuses(`"orders"`, `"billing"`)
 }
 
 func TestTheInitializeMarkerIsUsedOnce(t *testing.T) {

@@ -20,7 +20,7 @@ const (
 	searchDepth = 3
 )
 
-// checkIdentity refuses another's volume, and returns the directories that are nobody's yet.
+// checkIdentity refuses another's volume, and returns the directories that do not yet say whose they are.
 func (l *layout) checkIdentity(o Options) (unstamped []string, err error) {
 	for _, root := range l.roots {
 		path := filepath.Join(root, identityName)
@@ -37,16 +37,22 @@ func (l *layout) checkIdentity(o Options) (unstamped []string, err error) {
 		if _, err := fmt.Sscanf(string(text), identityFormat, &ensemble, &member); err != nil {
 			return nil, fmt.Errorf("%s does not say whose volume this is (%w); remove it if the volume is member %d's", path, err, o.ID)
 		}
-		if member != o.ID || o.EnsembleID != "" && ensemble != o.EnsembleID {
+		switch {
+		case ensemble != o.EnsembleID && ensemble != "" && o.EnsembleID != "":
 			return nil, fmt.Errorf("%s says that this volume belongs to member %d of ensemble %q, but this is member %d of ensemble %q",
 				path, member, ensemble, o.ID, o.EnsembleID)
+		case member != o.ID:
+			return nil, fmt.Errorf("%s says that this volume belongs to member %d, but myid says member %d "+
+				"(if the files were given to another member on purpose, remove %[1]s)", path, member, o.ID)
+		case ensemble == "" && o.EnsembleID != "":
+			unstamped = append(unstamped, root)
 		}
 	}
 	return unstamped, nil
 }
 
 func (l *layout) stamp(roots []string, o Options) error {
-	if o.EnsembleID == "" {
+	if o.Standalone {
 		return nil
 	}
 	return each(roots, func(root string) error {
