@@ -38,7 +38,7 @@ supervise kube-apiserver kube-apiserver \
 	--tls-cert-file="$pki/apiserver.crt" --tls-private-key-file="$pki/apiserver.key" \
 	--client-ca-file="$pki/ca.crt" \
 	--authorization-mode=Node,RBAC --enable-admission-plugins=NodeRestriction --allow-privileged \
-	--service-account-issuer=https://kubernetes.default.svc.cluster.local \
+	--service-account-issuer=https://kubernetes.default.svc.cluster.test \
 	--service-account-key-file="$pki/service-accounts.crt" \
 	--service-account-signing-key-file="$pki/service-accounts.key" \
 	--kubelet-certificate-authority="$pki/ca.crt" --kubelet-preferred-address-types=InternalIP \

@@ -72,7 +72,7 @@ start_all() {
 	kubectl create -f "$cluster/etc/storage-class.yaml" >/dev/null
 	for n in "${all[@]}"; do wait_for_node "$n"; done
 	wait_for 60 "the default ServiceAccount" api_get /api/v1/namespaces/default/serviceaccounts/default
-	wait_for 60 "DNS and Services" api_get /readyz kubernetes.default.svc.cluster.local
+	wait_for 60 "DNS and Services" api_get /readyz kubernetes.default.svc.cluster.test
 }
 
 start_node() {

@@ -82,7 +82,7 @@ new_identity() {
 
 create_identities() {
 	local n sans=IP:$CONTROL_IP,IP:$API_SERVICE_IP
-	sans+=$(printf ',DNS:kubernetes%s' '' .default .default.svc .default.svc.cluster.local)
+	sans+=$(printf ',DNS:kubernetes%s' '' .default .default.svc .default.svc.cluster.test)
 	mkdir "$cluster/pki"
 	new_cert ca /CN=minicluster -addext basicConstraints=critical,CA:TRUE -addext keyUsage=keyCertSign
 	new_cert service-accounts /CN=service-accounts
