@@ -88,6 +88,9 @@ func overlay(base corev1.PodTemplateSpec, patch []byte) (result corev1.PodTempla
 	if err = errors.Join(append(unknownFields, err)...); err != nil {
 		return result, err
 	}
+	if _, set := result.Annotations[v1alpha1.AnnotationReplace]; set {
+		return result, fmt.Errorf("%s would wipe every new pod, for ever; put it on one pod instead", v1alpha1.AnnotationReplace)
+	}
 	for _, c := range result.Spec.Containers {
 		if c.Image == "" {
 			return result, fmt.Errorf("the container %q has no image; the member's own is named %s", c.Name, Container)

@@ -99,13 +99,14 @@ func TestConfigValueCannotAddALine(t *testing.T) {
 
 func TestInvalidSpecIsNamed(t *testing.T) {
 	for spec, want := range map[string]string{
-		`config: {syncLimit: "5)"}`:                                 "syncLimit",
-		`config: {minSessionTimeout: 500000}`:                       "longer than maxSessionTimeout",
-		`config: {tickTime: 1, zookeeper.tickTime: 2}`:              "tickTime is given twice",
-		`podTemplate: {spec: {nodeSelecter: {a: b}}}`:               `unknown field "spec.nodeSelecter"`,
-		`podTemplate: {spec: {containers: [{name: zookeeper}]}}`:    `"zookeeper" has no image`,
-		`podTemplate: {spec: {containers: null}}`:                   "removes the container",
-		`podTemplate: {spec: {terminationGracePeriodSeconds: "x"}}`: "terminationGracePeriodSeconds",
+		`config: {syncLimit: "5)"}`:                                               "syncLimit",
+		`config: {minSessionTimeout: 500000}`:                                     "longer than maxSessionTimeout",
+		`config: {tickTime: 1, zookeeper.tickTime: 2}`:                            "tickTime is given twice",
+		`podTemplate: {spec: {nodeSelecter: {a: b}}}`:                             `unknown field "spec.nodeSelecter"`,
+		`podTemplate: {spec: {containers: [{name: zookeeper}]}}`:                  `"zookeeper" has no image`,
+		`podTemplate: {metadata: {annotations: {zkensemble.io/replace: "true"}}}`: "would wipe every new pod",
+		`podTemplate: {spec: {containers: null}}`:                                 "removes the container",
+		`podTemplate: {spec: {terminationGracePeriodSeconds: "x"}}`:               "terminationGracePeriodSeconds",
 	} {
 		e := ensemble(t, spec)
 		if _, err := e.Objects(shapeOf(e)); err == nil || !strings.Contains(err.Error(), want) {
