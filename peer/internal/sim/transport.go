@@ -190,8 +190,8 @@ func (l *link) Heartbeat() { l.beat(linkHeartbeat) }
 
 func (l *link) SendSnapshot(s journal.Snapshot) {
 	defer s.Close()
-	var body bytes.Buffer
-	_, err := s.WriteBody(&body)
+	body := bytes.NewBuffer(wire.Packet{Type: wire.PacketSnap, Zxid: s.Zxid()}.Append(nil))
+	_, err := s.WriteBody(body)
 	l.member.must(err)
 	l.Send(append(body.Bytes(), wire.SnapshotSignature...))
 }

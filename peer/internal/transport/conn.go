@@ -80,7 +80,7 @@ func (c *conn) Send(b []byte) {
 	c.work.Raise()
 }
 
-// SendSnapshot queues a snapshot's body and signature.
+// SendSnapshot queues a SNAP packet, and the snapshot's body and signature.
 func (c *conn) SendSnapshot(s journal.Snapshot) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -194,6 +194,9 @@ func (i item) writeTo(w io.Writer) error {
 		return err
 	}
 	defer i.snapshot.Close()
+	if _, err := w.Write(wire.Packet{Type: wire.PacketSnap, Zxid: i.snapshot.Zxid()}.Append(nil)); err != nil {
+		return err
+	}
 	if _, err := i.snapshot.WriteBody(w); err != nil {
 		return err
 	}

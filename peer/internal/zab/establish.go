@@ -34,9 +34,9 @@ func (l *Leader) establish() {
 
 // each calls step for the learners at a stage. A step may resign, which ends the round.
 func (l *Leader) each(at stage, step func(*Peer)) {
-	for i := 0; i < len(l.peers); i++ {
-		if l.peers[i].stage == at {
-			step(l.peers[i])
+	for _, p := range l.peers {
+		if l.err == nil && p.stage == at {
+			step(p)
 		}
 	}
 }
@@ -128,7 +128,6 @@ func (l *Leader) startSync(p *Peer) wire.Zxid {
 		l.primary.Speculating()
 		n.ApplyThrough(shared)
 	}
-	send(p.link, wire.Packet{Type: wire.PacketSnap, Zxid: n.History.Applied()})
 	p.link.SendSnapshot(n.Machine.Snapshot())
 	return n.History.Applied()
 }

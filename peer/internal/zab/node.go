@@ -17,7 +17,7 @@ import (
 type Link interface {
 	// Send queues a copy of some encoded packets. A link whose queue is past its bound ends.
 	Send(packets []byte)
-	// SendSnapshot queues a snapshot's body and signature.
+	// SendSnapshot queues a SNAP packet, the snapshot's body and its signature, with no heartbeat between them.
 	SendSnapshot(journal.Snapshot)
 	// Heartbeat says that the other end is a zkpeer. From then on both ends send heartbeats, and silence ends the link.
 	Heartbeat()
