@@ -90,7 +90,7 @@ func (r *Replica) complete(c *Client, txn wire.Txn) {
 	case r.state.SessionMoved():
 		r.Disconnect(c, errSessionMoved)
 	default:
-		r.answer(c, req, latency, func(out []byte) []byte { return r.state.AppendReply(out, req.Xid, req.Op) })
+		r.answer(c, req, latency, func(out []byte) []byte { return r.state.AppendReplyTo(out, req) })
 		if req.Op == wire.OpCloseSession {
 			r.Disconnect(c, errSessionClosed)
 		}

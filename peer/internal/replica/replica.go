@@ -43,7 +43,10 @@ type Config struct {
 
 // StateOptions returns the settings that change what a request does.
 func (c *Config) StateOptions() state.Options {
-	return state.Options{SkipACL: c.SkipACL, ExtendedTypes: c.ExtendedTypesEnabled, EnforceQuota: c.EnforceQuota, MaxBuffer: c.MaxBuffer}
+	return state.Options{
+		SkipACL: c.SkipACL, ExtendedTypes: c.ExtendedTypesEnabled, EnforceQuota: c.EnforceQuota, MaxBuffer: c.MaxBuffer,
+		MaxNeverUsed: c.Containers.MaxNeverUsedInterval,
+	}
 }
 
 // Network reaches the other members. No method blocks or calls back.
