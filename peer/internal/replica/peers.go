@@ -24,7 +24,7 @@ func (r *Replica) Notification(from quorum.ServerID, n wire.Notification) {
 	if n.QuorumAddr != "" {
 		r.seeking.addresses[from] = n.QuorumAddr
 	}
-	if r.primary == nil && r.learner == nil && r.node.Reconfigurable {
+	if r.primary == nil && r.learner == nil && r.node.Reconfigurable && n.Config != r.activeText() {
 		before := r.node.Membership
 		if theirs, err := quorum.Parse(n.Config); err == nil {
 			r.node.Adopt(theirs)
@@ -37,7 +37,7 @@ func (r *Replica) Notification(from quorum.ServerID, n wire.Notification) {
 }
 
 func (r *Replica) notify(to quorum.ServerID, n wire.Notification) {
-	n.Config, n.Badge = r.node.Membership.Active.String(), r.node.Badge()
+	n.Config, n.Badge = r.activeText(), r.node.Badge()
 	if self := r.cfg.Self; !quorum.IsWildcard(self.Host) {
 		n.QuorumAddr = self.QuorumAddr()
 	}

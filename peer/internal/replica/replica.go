@@ -82,6 +82,7 @@ type Replica struct {
 	seeking seeking
 	// announced is the membership that the network and the tree were last told of.
 	announced    zab.Membership
+	text         membershipText
 	lastElection *adminapi.Election
 	mayFound     bool
 	stopping     bool
@@ -212,7 +213,20 @@ func (r *Replica) announce() {
 }
 
 func (r *Replica) showConfig() {
-	if active := r.node.Membership.Active; !r.standalone() {
-		r.state.SetConfig(active.String(), wire.Zxid(active.Version()))
+	if !r.standalone() {
+		r.state.SetConfig(r.activeText(), wire.Zxid(r.node.Membership.Active.Version()))
 	}
+}
+
+// membershipText spares an election from formatting and parsing the same membership for each notification.
+type membershipText struct {
+	of   *quorum.Config
+	text string
+}
+
+func (r *Replica) activeText() string {
+	if active := r.node.Membership.Active; r.text.of != active {
+		r.text = membershipText{active, active.String()}
+	}
+	return r.text.text
 }

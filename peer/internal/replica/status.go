@@ -13,23 +13,35 @@ import (
 
 // Status returns the member's report on itself. The read lock is enough.
 func (r *Replica) Status() adminapi.Status {
-	n := &r.node
-	s := adminapi.Status{
-		ID: n.ID, Role: adminapi.Looking, State: adminapi.Syncing, Epoch: n.CurrentEpoch, Zxid: min(n.History.Applied(), n.Position()),
-		Membership: n.Membership.Active.String(), Reconfiguring: n.Membership.Pending != nil, LastElection: r.lastElection,
-	}
+	s := r.Standing()
+	s.Membership = r.node.Membership.Active.String()
 	if leader, decided := r.election.Leader(); decided {
 		s.Leader = &leader
 	}
+	if r.primary != nil {
+		s.Learners = learners(r.primary.leader)
+	} else if r.learner == nil && r.node.Empty {
+		s.WaitingFor = r.election.Unheard()
+	}
+	return s
+}
+
+// Standing returns the part of [Replica.Status] that names no other member, and allocates nothing.
+func (r *Replica) Standing() adminapi.Status {
+	n := &r.node
+	s := adminapi.Status{
+		ID: n.ID, Role: adminapi.Looking, State: adminapi.Syncing, Epoch: n.CurrentEpoch, Zxid: min(n.History.Applied(), n.Position()),
+		Reconfiguring: n.Membership.Pending != nil, LastElection: r.lastElection,
+	}
 	switch {
 	case r.primary != nil:
-		s.Role, s.Learners = adminapi.Leader, learners(r.primary.leader)
+		s.Role = adminapi.Leader
 	case r.learner != nil && r.learner.Observer():
 		s.Role = adminapi.Observer
 	case r.learner != nil:
 		s.Role = adminapi.Follower
 	case n.Empty:
-		s.State, s.WaitingFor = adminapi.Empty, r.election.Unheard()
+		s.State = adminapi.Empty
 	default:
 		s.State = adminapi.Electing
 	}

@@ -183,7 +183,7 @@ func (m *member) observe(l *link, p wire.Packet) {
 // inspect holds what the last step did against the ledger.
 func (m *member) inspect() {
 	before := m.status
-	m.status = m.replica.Status()
+	m.status = m.replica.Standing()
 	elected := m.status.LastElection != before.LastElection
 	if applied := m.replica.State().Tree().Zxid(); elected || m.established && applied != m.applied {
 		if applied < m.applied && !elected {

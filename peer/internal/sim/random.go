@@ -109,7 +109,7 @@ func (w *world) playRoughly() {
 }
 
 func (w *world) allAttached() bool {
-	return !slices.ContainsFunc(w.clients, func(c *client) bool { return !c.attached })
+	return !slices.ContainsFunc(w.clients, func(c *client) bool { return !c.attached || c.socket.far.closed })
 }
 
 func (w *world) allServing() bool {

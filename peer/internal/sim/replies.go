@@ -86,7 +86,7 @@ func (c *client) checkRead(call *call, code wire.Code, d wire.Decoder) {
 	if call.saw != want {
 		c.fail(agreement, "at %v, %s reads %s as %v, and the history has %v", c.lastZxid, c.host.name, path, call.saw, want)
 	}
-	if call.afterSync {
+	if call.code = code; call.afterSync {
 		c.history.add(call)
 	}
 	if call.Watch && (want.exists || call.Op == wire.OpExists) && c.watchOn(path) < 0 {

@@ -59,7 +59,7 @@ type Stats map[string]int
 
 func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{
-		rand: rand.New(rand.NewPCG(seed, 0x7a6b)), trace: trace, stats: Stats{},
+		rand: rand.New(rand.NewPCG(seed, 0x7a6b)), trace: trace, stats: Stats{}, history: history{},
 		settings: settings{window: replica.DefaultWindow, snapCount: 100_000, latency: time.Millisecond, diskTime: time.Millisecond},
 	}
 	w.ledger = newLedger(w)
