@@ -134,10 +134,12 @@ func TestReconfigRefusals(t *testing.T) {
 	}
 
 	connect(t, follower).want(zkraw.NoAuth, zkraw.Reconfig("", "1", "", -1))
-	s.want(zkraw.BadVersion, zkraw.Reconfig("", "1", "", int64(members.Version())+1))
-	s.want(zkraw.BadArguments, zkraw.Reconfig("nonsense", "", "", -1))
-	s.want(zkraw.BadArguments, zkraw.Reconfig("", "1,2", "", -1))
-	s.want(zkraw.NewConfigNoQuorum, zkraw.Reconfig(absent.Server.String(), "1,2", "", -1))
+	for _, caller := range []session{s, connect(t, follower)} { // Permission is the last thing to be checked.
+		caller.want(zkraw.BadVersion, zkraw.Reconfig("", "1", "", int64(members.Version())+1))
+		caller.want(zkraw.BadArguments, zkraw.Reconfig("nonsense", "", "", -1))
+		caller.want(zkraw.BadArguments, zkraw.Reconfig("", "1,2", "", -1))
+		caller.want(zkraw.NewConfigNoQuorum, zkraw.Reconfig(absent.Server.String(), "1,2", "", -1))
+	}
 	if events := s.Events(); len(events) > 0 {
 		t.Fatalf("a refused reconfig fired %v", events)
 	}

@@ -57,8 +57,8 @@ type Preparer struct {
 	path, acl []byte
 }
 
-// New returns a Preparer with nothing pending. reconfigure decides on a change of membership, once the caller's
-// session and permission have been checked. If it is nil, such changes are disabled.
+// New returns a Preparer with nothing pending. reconfigure judges a change of membership, and must change nothing:
+// the caller's permission is checked after it. If it is nil, such changes are disabled.
 func New(
 	t *tree.Tree, o Options, reconfigure func(r wire.ReconfigRequest, zxid wire.Zxid) (configText string, code wire.Code),
 ) *Preparer {
@@ -221,10 +221,10 @@ func (p *Preparer) reconfig(body []byte, c *wire.Change) wire.Code {
 	case !p.callerOpen():
 		return wire.SessionExpired
 	}
-	if code := p.open(&config, path, wire.PermWrite); code != wire.OK {
-		return code
-	}
 	text, code := p.reconfigure(r, p.header.Zxid)
+	if code == wire.OK {
+		code = p.open(&config, path, wire.PermWrite) // Last, as in Apache, and kazoo's tests count on it.
+	}
 	if code == wire.OK {
 		*c = wire.Change{Op: wire.OpReconfig, Path: path, Data: []byte(text), Version: -1}
 		p.rewrite(&config, c)

@@ -324,10 +324,10 @@ func TestReconfigNeedsPermissionAndRewritesTheConfigNode(t *testing.T) {
 	request := wire.ReconfigRequest{Leaving: "3", FromVersion: -1}
 	equal(t, c.call(wire.OpReconfig, request.Append(nil)).code, wire.ReconfigDisabled)
 
-	calls := 0
 	s.preparer = prepare.New(s.Tree(), state.Options{}, func(r wire.ReconfigRequest, zxid wire.Zxid) (string, wire.Code) {
-		calls++
-		equal(t, r, request)
+		if r != request {
+			return "", wire.BadArguments
+		}
 		return fmt.Sprint("version=", int(zxid)), wire.OK
 	})
 	equal(t, c.call(wire.OpReconfig, request.Append(nil)).code, wire.NoAuth)
@@ -336,11 +336,12 @@ func TestReconfigNeedsPermissionAndRewritesTheConfigNode(t *testing.T) {
 	r := c.call(wire.OpReconfig, request.Append(nil))
 	equal(t, r.Text(), "version=4")
 	equal(t, r.Stat(), wire.Stat{Mzxid: 4, Mtime: 1000, Version: -1, Aversion: -1, DataLength: 9})
-	equal(t, calls, 1)
 	c.heard("changed /zookeeper/config")
 	if text, err := s.log[3].ConfigText(); text != "version=4" || err != nil {
 		t.Errorf("ConfigText() = %q, %v", text, err)
 	}
+
+	equal(t, s.connect().call(wire.OpReconfig, wire.ReconfigRequest{}.Append(nil)).code, wire.BadArguments)
 
 	c.must(watching(wire.OpGetData, tree.ConfigPath))
 	s.SetConfig("version=4", 4)
