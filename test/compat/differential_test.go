@@ -35,7 +35,11 @@ func TestRandomRequestsGetApachesAnswers(t *testing.T) {
 			for n := range *seeds {
 				seed := n*4 + uint64(i)
 				t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-					wantSameTranscript(t, reference.Members[0], c.Members[0], func(s *stage) { improvise(s, seed) })
+					wantSameTranscript(t, reference.Members[0], c.Members[0], func(s *stage) {
+						g := newGenerator(seed, fmt.Sprint("/seed", seed))
+						g.noCreate2InMulti = tt.kinds[0] != ours
+						improvise(s, g)
+					})
 				})
 			}
 			converged(t, c)
@@ -43,8 +47,7 @@ func TestRandomRequestsGetApachesAnswers(t *testing.T) {
 	}
 }
 
-func improvise(s *stage, seed uint64) {
-	g := newGenerator(seed, fmt.Sprint("/seed", seed))
+func improvise(s *stage, g generator) {
 	s.do(0, zkraw.Create(g.root, nil, zkraw.Persistent))
 	for range 600 {
 		switch who, dice := g.IntN(actors), g.IntN(100); {
@@ -109,6 +112,11 @@ func TestBadRequestsGetApachesAnswersAndHarmNobody(t *testing.T) {
 		wantSameTranscript(t, reference.Members[0], c.Members[0], badRequests)
 		converged(t, c)
 	}
+
+	// The standalone server has logged some of those failures under a zxid that it had used.
+	tree := converged(t, reference)
+	replace(t, reference, reference.Members[0], ours)
+	wantTree(t, reference, tree)
 }
 
 func create(path string) zkraw.Request { return zkraw.Create(path, nil, zkraw.Persistent) }

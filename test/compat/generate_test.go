@@ -17,10 +17,12 @@ import (
 type generator struct {
 	*rand.Rand
 	root string
+	// noCreate2InMulti is for comparing an Apache member's replies under our leader, which logs those as plain creates.
+	noCreate2InMulti bool
 }
 
 func newGenerator(seed uint64, root string) generator {
-	return generator{rand.New(rand.NewPCG(seed, 0)), root}
+	return generator{Rand: rand.New(rand.NewPCG(seed, 0)), root: root}
 }
 
 func pick[T any](g generator, choices ...T) T { return choices[g.IntN(len(choices))] }
@@ -107,7 +109,11 @@ func (g generator) write() zkraw.Request {
 	case 1, 2:
 		var ops []zkraw.Request
 		for range g.IntN(4) {
-			ops = append(ops, pick(g, g.change(), g.change(), zkraw.PathInt(zkraw.OpCheck, g.readPath(), g.version())))
+			op := pick(g, g.change(), g.change(), zkraw.PathInt(zkraw.OpCheck, g.readPath(), g.version()))
+			if op.Op == zkraw.OpCreate2 && g.noCreate2InMulti {
+				op.Op = zkraw.OpCreate
+			}
+			ops = append(ops, op)
 		}
 		return zkraw.Multi(zkraw.OpMulti, ops...)
 	default:

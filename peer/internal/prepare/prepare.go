@@ -205,6 +205,8 @@ func admitToMulti(o *wire.Operation) bool {
 	}
 	if o.Mode == wire.ModeContainer {
 		o.Op = wire.OpCreateContainer
+	} else if o.Op == wire.OpCreate2 {
+		o.Op = wire.OpCreate // Apache 3.8.0 and 3.8.1 silently drop the rest of a multi from a create2 on.
 	}
 	return o.Path != nil
 }

@@ -22,13 +22,6 @@ func (s *State) Apply(txn wire.Txn) error {
 	return nil
 }
 
-// AppendReply appends the framed reply to the request that caused the transaction last applied.
-// The type of a transaction that succeeded is that of its request, and decides the reply's form.
-func (s *State) AppendReply(dst []byte, xid wire.Xid, _ wire.OpCode) []byte {
-	dst, mark := wire.BeginReply(dst, xid, s.tree.Zxid(), s.code)
-	return wire.EndFrame(append(dst, s.reply...), mark)
-}
-
 // SessionMoved reports whether the transaction last applied failed because its session is now with another
 // member. An Apache leader says so inside a multi too. The client gets no reply, but a closed connection.
 func (s *State) SessionMoved() bool { return s.moved }

@@ -107,6 +107,16 @@ func TestEveryCreateWorksAloneAndInAMulti(t *testing.T) {
 		create("/c/a"), createAs(wire.OpCreate2, "/c/b", 0), createAs(wire.OpCreate, "/c/c", wire.ModeContainer),
 		expiring("/d/d", 5),
 	), []string{"create /c/a", "create2 /c/b v0", "create2 /c/c v0", "create2 /d/d v0"})
+	equal(t, c.multi(wire.OpMulti,
+		createAs(wire.OpCreate2, "/e", 0), set("/e", "x"), create("/e/a"), createAs(wire.OpCreate2, "/e/b", 0), remove("/e/a"),
+	), []string{"create2 /e v0", "set v1", "create /e/a", "create2 /e/b v0", "op 2"})
+	var change wire.Change
+	logged := wire.NewDecoder(c.server.log[len(c.server.log)-1].Body())
+	for range logged.MultiLen() {
+		if logged.MultiChange(&change); change.Op == wire.OpCreate2 {
+			t.Error("the multi is logged with a create2, which Apache 3.8.0 cannot apply")
+		}
+	}
 	equal(t, c.do(expiring("/x", 0)).code, wire.BadArguments)
 	equal(t, c.do(expiring("/x", wire.MaxTTL+1)).code, wire.BadArguments)
 }
