@@ -19,9 +19,7 @@ import (
 	"github.com/zkensemble/zkensemble/test/internal/cluster"
 )
 
-// kazoo's suite takes longest, so it comes first.
 func TestKazoosOwnSuite(t *testing.T) {
-	t.Parallel()
 	ports, err := cluster.ReservePorts()
 	check(t, err)
 	defer ports.Close()
@@ -37,7 +35,9 @@ func TestKazoosOwnSuite(t *testing.T) {
 		"PYTHONPATH="+standIns, "PATH="+standIns+":"+os.Getenv("PATH"), "TMPDIR="+cmd.Dir,
 		"SERVER="+server.Path, "JVMFLAGS="+cluster.QuickJVM,
 		"CI=", "ZOOKEEPER_VERSION=3.9.4", "ZOOKEEPER_CLASSPATH=unused", fmt.Sprint("ZOOKEEPER_PORT_OFFSET=", ports.Next()))
-	out := launch(t, cmd).succeed(t)
+	suite := launch(t, cmd)
+	t.Parallel() // Only now: the suite takes longest, and mostly waits, so it does not queue for a turn.
+	out := suite.succeed(t)
 	summary := regexp.MustCompile(`(?m)^\d+ passed.*`).FindString(out)
 	if want := "233 passed"; !strings.HasPrefix(summary, want) {
 		t.Errorf("want %q:\n%s", want, out)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,6 +28,7 @@ func TestCommandsAnswerLikeApaches(t *testing.T) {
 	t.Run("Follower", func(t *testing.T) {
 		compareAnswers(t, answers(t, theirs), answers(t, mine))
 	})
+	t.Run("Hash", func(t *testing.T) { wantSameHash(t, theirs, mine) })
 	t.Run("Leader", func(t *testing.T) {
 		elect(t, c, theirs)
 		want := answers(t, theirs)
@@ -116,14 +118,43 @@ func textForm(m *cluster.Member, text string) []string {
 	return slices.Collect(strings.Lines(text))
 }
 
-// commandForm returns the HTTP status of a command, and each key at the top of its answer with the value's type.
-func commandForm(t *testing.T, m *cluster.Member, name string) []string {
+// wantSameHash stops the ensemble at a zxid whose digest Apache notes, where its last entry must be our only one.
+func wantSameHash(t *testing.T, theirs, mine *cluster.Member) {
+	churn(t, mine, 1, 100)
+	s := connect(t, mine)
+	defer s.end()
+	for zxid := int64(1); zxid%128 != 0; {
+		zxid = s.ok(zkraw.Create("/hashed-", []byte("é"), zkraw.Sequential)).Zxid
+	}
+	got := word(t, mine, "hash")
+	eventually(t, func() error {
+		if want := word(t, theirs, "hash"); strings.Count(got, "\n") != 1 || !strings.HasSuffix("\n"+want, "\n"+got) {
+			return fmt.Errorf("hash says %q, and on Apache %q", got, want)
+		}
+		return nil
+	})
+	var want, have struct{ Digests []map[string]json.Number }
+	runCommand(t, theirs, "hash", &want)
+	runCommand(t, mine, "hash", &have)
+	if diff := cmp.Diff(want.Digests[len(want.Digests)-1:], have.Digests); diff != "" {
+		t.Errorf("/commands/hash (-Apache +ours):\n%s", diff)
+	}
+}
+
+// runCommand decodes the answer to an AdminServer command, and returns its HTTP status.
+func runCommand(t *testing.T, m *cluster.Member, name string, answer any) string {
+	t.Helper()
 	response, err := http.Get(m.AdminURL() + "/commands/" + name)
 	check(t, err)
 	defer response.Body.Close()
+	check(t, json.NewDecoder(response.Body).Decode(answer))
+	return response.Status
+}
+
+// commandForm returns the HTTP status of a command, and each key at the top of its answer with the value's type.
+func commandForm(t *testing.T, m *cluster.Member, name string) []string {
 	var answer map[string]any
-	check(t, json.NewDecoder(response.Body).Decode(&answer))
-	form := []string{response.Status}
+	form := []string{runCommand(t, m, name, &answer)}
 	for key, value := range answer {
 		form = append(form, fmt.Sprintf("%s %T", key, value))
 	}
@@ -154,6 +185,7 @@ func TestOnlySrvrIsAllowedByDefault(t *testing.T) {
 	t.Parallel()
 	m := start(t, cluster.Settings{"4lw.commands.whitelist": ""}, ours).Members[0]
 	wantText(t, word(t, m, "srvr\n"), "Mode: standalone\n")
+	wantText(t, launch(t, exec.Command("/usr/share/zookeeper/bin/zkServer.sh", "status", m.ConfigFile())).succeed(t), "Mode: standalone\n")
 	if got, want := word(t, m, "ruok\n"), "ruok is not executed because it is not in the whitelist.\n"; got != want {
 		t.Errorf("got %q", got)
 	}

@@ -5,6 +5,7 @@ package compat
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -110,6 +111,36 @@ func TestMembersThatListThemselvesAsTheWildcard(t *testing.T) {
 	converged(t, c)
 }
 
+// The file is as a person might write it, with each kind of separator that Java's properties allow.
+func TestOneHandWrittenFileMeansTheSameToBothKinds(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "[::1]:0")
+	if err != nil {
+		t.Skip("this machine has no IPv6 loopback address")
+	}
+	listener.Close()
+	c := cluster.NewT(t, cluster.Options{Kinds: []cluster.Kind{apache, ours, ours}})
+	for _, m := range c.Members {
+		text := "! An old comment\ntickTime 1500\n  initLimit : 20\nsyncLimit=2\nsyncLimit=7\nmaxClient\\u0043nxns\t=\t9\n" +
+			"4lw.commands.whitelist=conf, \\\n    mntr\nadmin.enableServer=false\ngroup.1=1:2:3\nweight.3=0\ndataDir=" + m.DataDir() + "\n"
+		for _, other := range c.Members {
+			s := other.Server
+			text += fmt.Sprintf("server.%d=[::1]:%d:%d;%s\n", s.ID, s.QuorumPort, s.ElectionPort, s.ClientAddr())
+		}
+		check(t, os.WriteFile(m.ConfigFile(), []byte(text), 0o644))
+	}
+	check(t, c.Start())
+	if leader := c.Leader(t); leader == c.Members[2] {
+		t.Errorf("%v leads, with weight 0", leader)
+	}
+	for _, m := range c.Members {
+		write(t, m, 1)
+		wantText(t, word(t, m, "conf"), "\ntickTime=1500\n", "\ninitLimit=20\n", "\nsyncLimit=7\n", "\nmaxClientCnxns=9\n",
+			"\nmaxSessionTimeout=30000\n", "\ngroup.1=1:2:3\n", "\nweight.3=0\n")
+		wantText(t, word(t, m, "mntr"), "zk_server_state")
+	}
+}
+
 func TestMembersThatAllHaveOneIDNeverFormAQuorum(t *testing.T) {
 	onlyOurs(t)
 	t.Parallel()
@@ -128,8 +159,9 @@ func TestMembersThatAllHaveOneIDNeverFormAQuorum(t *testing.T) {
 	}
 	check(t, c.Start())
 	first := c.Members[0]
-	awaitLog(t, first, c.Members[1].Server.ElectionAddr())
-	wantText(t, first.Log(), "myid", first.Server.ElectionAddr())
+	awaitLog(t, first, "the same myid")
+	// What the other calls itself is server.1's address too, so only its socket's address can tell where it is.
+	wantText(t, first.Log(), "itsAddress="+cluster.Loopback+":", "thisAddress="+first.Server.ElectionAddr())
 	for _, m := range c.Members {
 		if status, err := m.Status(); err == nil {
 			t.Errorf("%v serves as %s", m, status.Mode)

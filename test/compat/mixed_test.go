@@ -77,44 +77,68 @@ func TestWholeEnsembleRestartsAsTheOtherKind(t *testing.T) {
 }
 
 func TestLearnerSyncsFromTheOtherKind(t *testing.T) {
-	eachWay(t, func(t *testing.T, one, rest cluster.Kind) {
-		c := cluster.StartT(t, cluster.Options{
-			Kinds:    []cluster.Kind{one, rest, rest},
-			Settings: usual(cluster.Settings{"snapCount": "500"}),
-			Env:      []string{"ZK_LOG_LEVEL=info"},
-		})
-		learner := c.Members[0]
-		rejoin := func(mode string) {
-			t.Helper()
-			check(t, learner.Start())
-			c.Leader(t)
-			if !syncedBy(learner, mode) {
-				t.Fatalf("%v did not sync by %s", learner, mode)
-			}
-			write(t, learner, 1)
-			converged(t, c)
-		}
+	t.Parallel()
+	for _, theirs := range []cluster.Kind{cluster.Apache39, cluster.Apache38} {
+		t.Run(fmt.Sprint("From-", theirs), func(t *testing.T) { t.Parallel(); syncInEveryWay(t, ours, theirs) })
+		t.Run(fmt.Sprint("To-", theirs), func(t *testing.T) { t.Parallel(); syncInEveryWay(t, theirs, ours) })
+	}
+}
 
-		elect(t, c, learner)
-		strandWrite(t, c, learner)
-		rejoin("TRUNC")
-		if _, ok := dump(t, learner)["/stranded"]; ok {
-			t.Error("a write that no quorum logged has come to life")
-		}
-
-		check(t, learner.Stop())
-		write(t, c.Leader(t), 20)
-		rejoin("DIFF")
-
-		check(t, learner.Stop())
-		churn(t, c.Leader(t), 1, 3000)
-		check(t, learner.Wipe())
-		rejoin("SNAP")
-
-		// What the SNAP left on disk must do for a restart.
-		learner.Kill()
-		rejoin("DIFF")
+// syncInEveryWay takes the learner's own word for how it synced.
+func syncInEveryWay(t *testing.T, one, rest cluster.Kind) {
+	c := cluster.StartT(t, cluster.Options{
+		Kinds:    []cluster.Kind{one, rest, rest},
+		Settings: usual(cluster.Settings{"snapCount": "500"}),
+		Env:      []string{"ZK_LOG_LEVEL=info"},
 	})
+	learner := c.Members[0]
+	rejoin := func(mode string) {
+		t.Helper()
+		check(t, learner.Start())
+		c.Leader(t)
+		if !syncedBy(learner, mode) {
+			t.Fatalf("%v did not sync by %s", learner, mode)
+		}
+		write(t, learner, 1)
+		converged(t, c)
+	}
+
+	elect(t, c, learner)
+	strandWrite(t, c, learner)
+	rejoin("TRUNC")
+	if _, ok := dump(t, learner)["/stranded"]; ok {
+		t.Error("a write that no quorum logged has come to life")
+	}
+
+	check(t, learner.Stop())
+	churn(t, c.Leader(t), 1, 300)
+	rejoin("DIFF")
+
+	check(t, learner.Stop())
+	outrunDiff(t, c.Leader(t))
+	rejoin("SNAP")
+
+	// What the SNAP left on disk, beside the older log, must do for a restart.
+	learner.Kill()
+	write(t, c.Leader(t), 20)
+	rejoin("DIFF")
+
+	learner.Kill()
+	check(t, learner.Wipe())
+	rejoin("SNAP")
+}
+
+// outrunDiff writes more than a leader keeps for a DIFF: Apache's 500 transactions, and our 16 MiB.
+func outrunDiff(t *testing.T, leader *cluster.Member) {
+	t.Helper()
+	s := connect(t, leader)
+	defer s.end()
+	s.ok(create("/bulk"))
+	for range 20 {
+		s.ok(zkraw.SetData("/bulk", make([]byte, 1_000_000), zkraw.AnyVersion))
+	}
+	s.ok(zkraw.Delete("/bulk", zkraw.AnyVersion))
+	churn(t, leader, 2, 1000)
 }
 
 // strandWrite has the leader log a write that nobody else ever sees, kills it, and restarts the others.

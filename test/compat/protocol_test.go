@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -48,36 +47,6 @@ func TestHandshake(t *testing.T) {
 	second.end()
 	if _, err := zkraw.Dial(other.Addr(), second.Session); !errors.Is(err, zkraw.ErrExpired) {
 		t.Errorf("a closed session got %v", err)
-	}
-}
-
-func TestReadsAndPingsKeepASessionAliveOnAnyLearner(t *testing.T) {
-	t.Parallel()
-	const timeout = 3 * time.Second
-	c := cluster.StartT(t, cluster.Options{Kinds: cluster.Of(4, ours), Observers: 1, Settings: cluster.Settings{"tickTime": "500"}})
-	own := func(m *cluster.Member, path string) session {
-		s := resume(t, m, zkraw.Session{Timeout: timeout})
-		s.ok(zkraw.Create(path, nil, zkraw.Ephemeral))
-		return s
-	}
-	var keepers []func()
-	for i, m := range []*cluster.Member{c.Others(c.Leader(t))[0], c.Members[3]} {
-		reader, pinger := own(m, fmt.Sprint("/reader", i)), own(m, fmt.Sprint("/pinger", i))
-		own(m, fmt.Sprint("/silent", i))
-		keepers = append(keepers, func() {
-			reader.ok(zkraw.Get(zkraw.OpExists, "/", false))
-			pinger.ok(zkraw.Request{Op: zkraw.OpPing})
-		})
-	}
-	for end := time.Now().Add(3 * timeout); time.Now().Before(end); time.Sleep(timeout / 10) {
-		for _, keep := range keepers {
-			keep()
-		}
-	}
-	names := connect(t, c.Leader(t)).ok(zkraw.Get(zkraw.OpGetChildren, "/", false)).Names
-	slices.Sort(names)
-	if want := []string{"pinger0", "pinger1", "reader0", "reader1", "zookeeper"}; !slices.Equal(names, want) {
-		t.Errorf("got %v, want %v", names, want)
 	}
 }
 

@@ -68,9 +68,11 @@ func (s *stage) enter(who int) {
 func (s *stage) reconnect(who int) {
 	s.sessions[who].Close()
 	s.sessions[who] = resume(s.t, s.member, s.sessions[who].Session)
-	// zkpeer logs a resume and Apache does not; a failed write gives both a new zxid.
-	s.do(who, zkraw.Delete("/nothing", zkraw.AnyVersion))
+	s.align(who) // zkpeer logs a resume and Apache does not.
 }
+
+// align gives either kind of server a new zxid, with a write that fails.
+func (s *stage) align(who int) { s.do(who, zkraw.Delete("/nothing", zkraw.AnyVersion)) }
 
 // do sends a request, and records its reply and the events that anybody got because of it.
 func (s *stage) do(who int, req zkraw.Request) {
@@ -89,8 +91,13 @@ func (s *stage) doAs(who int, description string, req zkraw.Request) {
 		return
 	}
 	check(s.t, err)
-	line += s.describeEvents(s.sessions[who].Events(), false) + " " + s.describe(reply)
+	if reply.Err == zkraw.MarshallingError {
+		// Whether a request that cannot be decoded uses a zxid depends, in Apache, on where the decoding stopped.
+		reply.Zxid = 0
+		defer s.align(who)
+	}
 	closed := req.Op == zkraw.OpCloseSession
+	line += s.describeEvents(s.sessions[who].Events(), closed) + " " + s.describe(reply)
 	for other, session := range s.sessions {
 		if closed && other == who {
 			continue
@@ -115,6 +122,9 @@ func hungUp(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
+// echoed undoes Apache's way of repeating a character beyond U+FFFF, which is not UTF-8. No valid path has one.
+var echoed = strings.NewReplacer("\xed\xa0\xbd\xed\xb8\x80", "😀").Replace
+
 // zxid names a zxid after the request at which it was first seen.
 func (s *stage) zxid(z int64) string {
 	s.zxids[z] = cmp.Or(s.zxids[z], fmt.Sprint("@", len(s.lines)))
@@ -125,7 +135,7 @@ func (s *stage) zxid(z int64) string {
 func (s *stage) describeEvents(events []zkraw.Event, sorted bool) string {
 	var words []string
 	for _, e := range events {
-		words = append(words, fmt.Sprintf(" event(%d %q state %d zxid %s)", e.Type, e.Path, e.State, s.zxid(e.Zxid)))
+		words = append(words, fmt.Sprintf(" event(%d %q state %d zxid %s)", e.Type, echoed(e.Path), e.State, s.zxid(e.Zxid)))
 	}
 	if sorted {
 		slices.Sort(words)
@@ -136,7 +146,7 @@ func (s *stage) describeEvents(events []zkraw.Event, sorted bool) string {
 func (s *stage) describe(r zkraw.Reply) string {
 	slices.Sort(r.Names)
 	text := fmt.Sprintf("[op %d code %d zxid %s path %q data %.100q null %t names %q acl %v number %d",
-		r.Op, r.Err, s.zxid(r.Zxid), r.Path, r.Data, r.Data == nil, r.Names, r.ACL, r.Number)
+		r.Op, r.Err, s.zxid(r.Zxid), echoed(r.Path), r.Data, r.Data == nil, r.Names, r.ACL, r.Number)
 	if st := r.Stat; st != nil {
 		text += fmt.Sprintf(" czxid %s mzxid %s pzxid %s timed %t versions %d/%d/%d owner %s length %d children %d",
 			s.zxid(st.Czxid), s.zxid(st.Mzxid), s.zxid(st.Pzxid), 0 < st.Ctime && st.Ctime <= st.Mtime,

@@ -2,6 +2,7 @@ package state_test
 
 import (
 	"fmt"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -125,4 +126,28 @@ func TestReadersSetWatchesSideBySide(t *testing.T) {
 	clients[0].must(create("/7"))
 	clients[1].heard()
 	clients[3].heard("created /7")
+}
+
+func TestAMillionVisitorsLeaveNothingBehind(t *testing.T) {
+	heap := func() int {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		return int(m.HeapAlloc)
+	}
+	s := newServer(t, state.Options{})
+	visitors := make([]state.Caller, 100)
+	var body, out []byte
+	before := heap()
+	for i := range 1_000_000 {
+		c := &visitors[i%len(visitors)]
+		s.Forget(c)
+		*c = state.Caller{}
+		body = watching(wire.OpExists, fmt.Sprint("/", i)).Append(body[:0])
+		out = s.Read(out[:0], c, wire.Request{Op: wire.OpExists, Body: body})
+	}
+	if kept := heap() - before; kept > 1<<20 {
+		t.Errorf("%d bytes are still held", kept)
+	}
+	equal(t, s.WatchCount(), len(visitors))
 }

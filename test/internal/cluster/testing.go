@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"os"
 	"testing"
 	"time"
 )
@@ -14,7 +15,12 @@ const QuickJVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 func NewT(t testing.TB, opts Options) *Cluster {
 	t.Helper()
 	if opts.Dir == "" {
-		opts.Dir = t.ArtifactDir() // Kept with go test -artifacts.
+		// A test may have several ensembles. The directory is kept with go test -artifacts.
+		dir, err := os.MkdirTemp(t.ArtifactDir(), "ensemble")
+		if err != nil {
+			t.Fatal(err)
+		}
+		opts.Dir = dir
 	}
 	opts.Env = append([]string{"JVMFLAGS=" + QuickJVM}, opts.Env...)
 	c, err := New(opts)
