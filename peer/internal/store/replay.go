@@ -119,6 +119,9 @@ func (r *recovery) apply(txn wire.Txn, from zxidFile) error {
 	if z <= r.base.zxid && r.last == r.base.zxid {
 		return nil
 	}
+	if z == r.last && txn.Op() == wire.OpError {
+		return nil // Apache gives the failure of a request that it cannot decode the zxid of the transaction before.
+	}
 	if !z.Follows(r.last) {
 		return damaged(r.logDir, "there is a gap between %v and %v, which is in %s", r.last, z, from.path)
 	}

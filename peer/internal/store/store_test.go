@@ -116,6 +116,15 @@ func TestApacheMayStopWritingAtAnyByte(t *testing.T) {
 	}
 }
 
+func TestApacheMayLogAnErrorUnderAUsedZxid(t *testing.T) {
+	m := blank(t)
+	m.want = span(1, 2)
+	failure := wire.AppendErrorTxn(nil, wire.TxnHeader{Zxid: 1}, wire.MarshallingError)
+	m.put(v2+"snapshot.0", apacheSnapshot(&history{}))
+	m.put(v2+"log.1", apacheLog(0, m.want.txns[0], failure, m.want.txns[1]))
+	m.open()
+}
+
 func TestMissingEpochsComeFromTheLastZxidOnce(t *testing.T) {
 	m := blank(t)
 	m.want = span(0x4fffffffe, 0x500000001) // A standalone Apache carries into the upper half.
