@@ -25,7 +25,7 @@ func (m *member) serveAdmin(ctx context.Context) error {
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := m.guards.Admin.Serve(server, listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve the admin port: %w", err)
 	}
 	return nil

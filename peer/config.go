@@ -62,9 +62,9 @@ func Load(path string, id *quorum.ServerID, log logr.Logger) (Config, error) {
 	return Config{Config: cfg, Log: log}, err
 }
 
-// secrets is what zoo.cfg names files for.
+// secrets is the ensemble's identity, which cannot change while a member runs.
 type secrets struct {
-	ensembleID, ensembleSecret, adminToken []byte
+	ensembleID, ensembleSecret []byte
 }
 
 func readSecrets(cfg *zoocfg.Config) (s secrets, err error) {
@@ -84,7 +84,6 @@ func readSecrets(cfg *zoocfg.Config) (s secrets, err error) {
 	s = secrets{
 		ensembleID:     read("ensembleIdFile", cfg.EnsembleIDFile),
 		ensembleSecret: read("ensembleSecretFile", cfg.EnsembleSecretFile),
-		adminToken:     read("admin.tokenFile", cfg.Admin.TokenFile),
 	}
 	return s, err
 }

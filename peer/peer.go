@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zkensemble/zkensemble/peer/internal/admin"
+	"github.com/zkensemble/zkensemble/peer/internal/auth"
 	"github.com/zkensemble/zkensemble/peer/internal/clientconn"
 	"github.com/zkensemble/zkensemble/peer/internal/engine"
 	"github.com/zkensemble/zkensemble/peer/internal/netio"
@@ -27,6 +28,7 @@ import (
 type member struct {
 	cfg     Config
 	secrets secrets
+	guards  auth.Guards
 	admin   *admin.Server
 	// loaded is closed once the history is in memory, and the parts below may be used.
 	loaded       chan struct{}
@@ -36,7 +38,7 @@ type member struct {
 	transport *transport.Transport
 	clients   *clientconn.Server
 
-	clientPort, quorumPort, electionPort *netio.Port
+	clientPort, securePort, quorumPort, electionPort *netio.Port
 }
 
 // Run serves until ctx ends, and then returns nil: a leader first hands its leadership to another member.
@@ -49,8 +51,12 @@ func Run(ctx context.Context, cfg Config) error {
 	if cfg.Listen == nil {
 		cfg.Listen = netio.Listen
 	}
-	m := &member{cfg: cfg, secrets: secrets, loaded: make(chan struct{})}
-	m.admin = admin.New(m, admin.Options{Config: cfg.Config, Token: string(secrets.adminToken)})
+	guards, err := auth.Open(&cfg.Config, string(secrets.ensembleID), cfg.Log)
+	if err != nil {
+		return err
+	}
+	m := &member{cfg: cfg, secrets: secrets, guards: guards, loaded: make(chan struct{})}
+	m.admin = admin.New(m, admin.Options{Config: cfg.Config, Ensemble: string(secrets.ensembleID), Credentials: guards.Admin})
 	// The parts outlive ctx, since a hand-off needs them all.
 	alive, finish := context.WithCancel(context.WithoutCancel(ctx))
 	defer finish()
@@ -86,6 +92,7 @@ func (m *member) serve(alive, wanted context.Context) (err error) {
 		})
 	})
 	parts.Go(func() error { return m.clientPort.Serve(alive, m.clients.Serve) })
+	parts.Go(func() error { return m.securePort.Serve(alive, m.clients.ServeSecure) })
 	parts.Go(func() error { return m.quorumPort.Serve(alive, m.transport.ServeLearner) })
 	parts.Go(func() error { return m.electionPort.Serve(alive, m.transport.ServeElection) })
 	parts.Go(func() error {
@@ -119,7 +126,7 @@ func (m *member) newReplica() (r *replica.Replica) {
 	m.engine = engine.New(func(e *engine.Engine, now replica.Time) *replica.Replica {
 		m.transport = transport.New(transport.Config{
 			Self: cfg.Self, Ensemble: ensemble, Listed: listed, PeerTimeout: cfg.PeerTimeout, MaxPacket: m.maxPacket(),
-			Moved: m.movePorts, Log: cfg.Log,
+			Moved: m.movePorts, Auth: m.guards.Members, Log: cfg.Log,
 		}, e)
 		r = replica.New(replica.Config{
 			Config: cfg.Config, Ensemble: ensemble, Secret: m.secrets.ensembleSecret, Window: replica.DefaultWindow, Log: cfg.Log,
@@ -132,9 +139,11 @@ func (m *member) newReplica() (r *replica.Replica) {
 func (m *member) newPorts() {
 	cfg := &m.cfg
 	m.clients = clientconn.New(clientconn.Config{
-		MaxFrame: cfg.MaxBuffer, MaxConns: cfg.MaxCnxns, MaxConnsPerHost: cfg.MaxClientCnxns, Admin: m.admin, Log: cfg.Log,
+		MaxFrame: cfg.MaxBuffer, MaxConns: cfg.MaxCnxns, MaxConnsPerHost: cfg.MaxClientCnxns,
+		Admin: m.admin, Auth: m.guards.Clients, Log: cfg.Log,
 	}, m.engine)
 	m.clientPort = netio.NewPort("client", cfg.ClientAddr, cfg.Listen, cfg.Log)
+	m.securePort = netio.NewPort("secure client", cfg.SecureClientAddr, cfg.Listen, cfg.Log)
 	m.quorumPort = netio.NewPort("quorum", "", cfg.Listen, cfg.Log)
 	m.electionPort = netio.NewPort("election", "", cfg.Listen, cfg.Log)
 	if cfg.Members != nil {

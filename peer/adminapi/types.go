@@ -8,7 +8,7 @@ import (
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
-// Paths of the API. A POST needs a loopback address or the admin token.
+// Paths of the API. A POST needs the operator's certificate or, without admin.operatorOnly, a loopback address or the token.
 const (
 	PathLive       = "/livez"         // GET: the process responds; never depends on a quorum
 	PathReady      = "/readyz"        // GET: the member serves in a quorum
@@ -71,6 +71,17 @@ type Status struct {
 	Learners []Learner `json:"learners,omitempty"`
 	// LastElection is the one that ended when this member last began to serve.
 	LastElection *Election `json:"lastElection,omitempty"`
+	// Certificate is nil unless the member uses TLS with other members or on its admin port.
+	Certificate *Certificate `json:"certificate,omitempty"`
+}
+
+// Certificate is what a member would present to another now, and whom it would trust.
+type Certificate struct {
+	// Serial is in decimal.
+	Serial   string    `json:"serial"`
+	NotAfter time.Time `json:"notAfter"`
+	// Authorities has the pki.Fingerprint of each certificate in the trust store.
+	Authorities []string `json:"authorities"`
 }
 
 // Learner is a follower or observer, as its leader sees it.

@@ -54,9 +54,23 @@ type Config struct {
 	ReadOnlyMode      bool
 	SessionPasswords  SessionPasswords
 
+	// SecureClientAddr is like ClientAddr, from secureClientPort and secureClientPortAddress.
+	SecureClientAddr      string
+	ClientPortUnification bool   // client.portUnification
+	ClientTLS             TLS    // ssl.*
+	X509SuperUser         string // X509AuthenticationProvider.superUser
+	JAASFile              string // java.security.auth.login.config
+	SASL                  SASL
+
+	SSLQuorum       bool // Dial members with TLS, and accept nothing else unless PortUnification is set.
+	PortUnification bool
+	QuorumTLS       TLS // ssl.quorum.*, which the admin port uses too.
+	QuorumNames     QuorumNames
+	QuorumAuth      QuorumAuth
+
 	SkipACL              bool
 	SuperDigest          string   // DigestAuthenticationProvider.superDigest
-	EnforceAuthSchemes   []string // enforce.auth.schemes; empty unless enforce.auth.enabled.
+	EnforceAuthSchemes   []string // enforce.auth.schemes if enforce.auth.enabled; sasl if sessionRequireClientSASLAuth.
 	EnforceQuota         bool
 	ExtendedTypesEnabled bool
 	Containers           Containers
@@ -87,6 +101,12 @@ type Admin struct {
 	Addr       string // host:port, from admin.serverAddress and admin.serverPort.
 	CommandURL string
 	TokenFile  string
+
+	ForceHTTPS      bool
+	PortUnification bool
+	NeedClientAuth  bool
+	OperatorOnly    bool
+	SnapshotEnabled bool // admin.snapshot.enabled
 }
 
 // Compression is a value of snapshot.compression.method, which is also the snapshot's file extension.
@@ -136,7 +156,12 @@ func Default() Config {
 		SnapCount:         100000,
 		SnapSizeLimit:     4 << 30,
 		SnapRetainCount:   minSnapRetainCount,
-		Admin:             Admin{Enabled: true, Addr: "0.0.0.0:8080", CommandURL: "/commands"},
+		Admin:             Admin{Enabled: true, Addr: "0.0.0.0:8080", CommandURL: "/commands", SnapshotEnabled: true},
+		ClientTLS:         defaultTLS(),
+		SASL:              SASL{Section: "Server"},
+		QuorumTLS:         defaultTLS(),
+		QuorumNames:       QuorumNames{Hosts: true, DiallersHosts: true},
+		QuorumAuth:        QuorumAuth{LearnerSection: "QuorumLearner", ServerSection: "QuorumServer"},
 	}
 }
 

@@ -17,15 +17,16 @@ import (
 // settings is a Config in the making, with the values that mean something only in combination.
 type settings struct {
 	Config
-	clientHost, adminHost string
-	clientPort, adminPort int
-	enforceAuth           bool
-	listed                quorum.Builder
-	setters               map[string]setter
+	clientHost, secureHost, adminHost string
+	clientPort, securePort, adminPort int
+	enforceAuth, requireSASL          bool
+	clientTLS, quorumTLS              versionChoice
+	listed                            quorum.Builder
+	setters                           map[string]setter
 }
 
 func newSettings() *settings {
-	s := &settings{Config: Default(), clientHost: "0.0.0.0", adminHost: "0.0.0.0", adminPort: 8080}
+	s := &settings{Config: Default(), clientHost: "0.0.0.0", secureHost: "0.0.0.0", adminHost: "0.0.0.0", adminPort: 8080}
 	s.MinSessionTimeout, s.MaxSessionTimeout, s.SessionPasswords = 0, 0, "" // Their defaults depend on other keys.
 	s.setters = map[string]setter{
 		"dataDir":    path(&s.DataDir),
@@ -60,13 +61,11 @@ func newSettings() *settings {
 
 		"skipACL": yesNo(&s.SkipACL, false),
 		"DigestAuthenticationProvider.superDigest": s.setSuperDigest,
-		"enforce.auth.enabled":                     boolean(&s.enforceAuth),
-		"enforce.auth.schemes":                     list(&s.EnforceAuthSchemes),
-		"enforceQuota":                             boolean(&s.EnforceQuota),
-		"extendedTypesEnabled":                     boolean(&s.ExtendedTypesEnabled),
-		"znode.container.checkIntervalMs":          millis(&s.Containers.CheckInterval, 1),
-		"znode.container.maxPerMinute":             positive(&s.Containers.MaxPerMinute),
-		"znode.container.maxNeverUsedIntervalMs":   limit(&s.Containers.MaxNeverUsedInterval, time.Millisecond, 1<<40),
+		"enforceQuota":                           boolean(&s.EnforceQuota),
+		"extendedTypesEnabled":                   boolean(&s.ExtendedTypesEnabled),
+		"znode.container.checkIntervalMs":        millis(&s.Containers.CheckInterval, 1),
+		"znode.container.maxPerMinute":           positive(&s.Containers.MaxPerMinute),
+		"znode.container.maxNeverUsedIntervalMs": limit(&s.Containers.MaxNeverUsedInterval, time.Millisecond, 1<<40),
 
 		"forceSync":                   yesNo(&s.ForceSync, true),
 		"snapCount":                   positive(&s.SnapCount),
@@ -84,6 +83,7 @@ func newSettings() *settings {
 		"admin.commandURL":       s.setCommandURL,
 		"admin.tokenFile":        path(&s.Admin.TokenFile),
 	}
+	maps.Copy(s.setters, s.securityKeys())
 	maps.Copy(s.setters, unsupported())
 	return s
 }
@@ -94,7 +94,7 @@ func CanonicalKey(key string) string { return strings.TrimPrefix(strings.TrimSpa
 // Check judges one key and value on their own. It returns the error or the warning, if any, that [Load] would give.
 func Check(key, value string) (warning string, err error) {
 	if warning, err = newSettings().set(CanonicalKey(key), strings.TrimSpace(value)); err != nil {
-		err = fmt.Errorf("%s=%s: %w", key, shown(key, value), err)
+		err = badValue(key, value, err)
 	}
 	return warning, err
 }
@@ -105,6 +105,8 @@ func (s *settings) set(key, value string) (warning string, err error) {
 		err = set(value)
 	case strings.HasPrefix(key, "authProvider."):
 		err = checkAuthProvider(value)
+	case strings.HasPrefix(key, "superUser."):
+		err = s.addSuperUser(value)
 	case hasNoEffect(key):
 		err = errNoEffect
 	case quorum.IsMembershipKey(key):
@@ -122,7 +124,8 @@ func (s *settings) set(key, value string) (warning string, err error) {
 }
 
 // unknown suggests the nearest known key, if there is one within a plausible number of slips.
-func (s *settings) unknown(key string) remark {
+// It gives only a remark, unless the key looks like a security setting.
+func (s *settings) unknown(key string) error {
 	known := append(slices.Sorted(maps.Keys(s.setters)), noEffectKeys...)
 	known = append(known, "server."+key[len(strings.TrimRight(key, "0123456789")):])
 	nearest, least := "", min(len(key), 40)/3+1
@@ -134,10 +137,14 @@ func (s *settings) unknown(key string) remark {
 			nearest, least = k, d
 		}
 	}
-	if nearest == "" {
-		return "unknown key, ignored"
+	hint := ""
+	if nearest != "" {
+		hint = "; did you mean " + nearest + "?"
 	}
-	return remark("unknown key, ignored; did you mean " + nearest + "?")
+	if isAboutSecurity(key) || s.securityKeys()[nearest] != nil {
+		return fmt.Errorf("%w%s", errUnknownSecurityKey, hint)
+	}
+	return remark("unknown key, ignored" + hint)
 }
 
 func (s *settings) setPeerType(value string) (err error) {

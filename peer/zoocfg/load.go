@@ -107,23 +107,3 @@ func (l *loader) settleClients() error {
 	}
 	return nil
 }
-
-func (l *loader) settleSecurity() error {
-	if l.EnsembleSecretFile != "" {
-		l.SessionPasswords = cmp.Or(l.SessionPasswords, PasswordsKeyed)
-	} else if l.SessionPasswords = cmp.Or(l.SessionPasswords, PasswordsApache); l.SessionPasswords != PasswordsApache {
-		return l.entries["sessionPasswords"].errorf("ensembleSecretFile must be set too")
-	}
-
-	if !l.enforceAuth {
-		l.EnforceAuthSchemes = nil
-	} else if len(l.EnforceAuthSchemes) == 0 {
-		return l.entries["enforce.auth.enabled"].errorf("enforce.auth.schemes must be set too")
-	}
-	for _, scheme := range l.EnforceAuthSchemes {
-		if scheme != "digest" && scheme != "ip" {
-			return l.entries["enforce.auth.schemes"].errorf("zkpeer can enforce digest and ip, not %s", scheme)
-		}
-	}
-	return nil
-}

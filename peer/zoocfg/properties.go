@@ -20,30 +20,30 @@ type entry struct {
 }
 
 func (e entry) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s=%s: %w", e.file, e.line, e.key, shown(e.key, e.value), fmt.Errorf(format, args...))
+	return fmt.Errorf("%s:%d: %w", e.file, e.line, badValue(e.key, e.value, fmt.Errorf(format, args...)))
 }
 
 func (e entry) warning(message string) Warning {
 	return Warning{File: e.file, Line: e.line, Key: e.key, Message: message}
 }
 
-// shown keeps secrets out of error messages.
-func shown(key, value string) string {
-	if key = strings.ToLower(key); strings.HasSuffix(key, "password") || strings.HasSuffix(key, "superdigest") {
-		return "…"
+// badValue keeps secrets out of error messages, even under a misspelt key.
+func badValue(key, value string, cause error) error {
+	if IsSecret(key) || errors.Is(cause, errUnknownSecurityKey) {
+		value = redacted
 	}
-	return value
+	return fmt.Errorf("%s=%s: %w", key, value, cause)
 }
 
-// decode drops a byte-order mark, honouring it, and makes every line end a newline.
-func decode(data []byte) (string, error) {
+// DecodeText drops a byte-order mark, honouring it, and makes every line end a newline.
+func DecodeText(data []byte) (string, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 }
 
 // parseEntries splits a file into logical lines, since the properties library does not say where it found a key.
 func parseEntries(file string, data []byte) ([]entry, error) {
-	text, err := decode(data)
+	text, err := DecodeText(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}

@@ -20,7 +20,7 @@ func ReadID(dataDir string, read ReadFile) (quorum.ServerID, error) {
 	if err != nil {
 		return 0, fmt.Errorf("read this member's id, the N of its server.N line: %w", err)
 	}
-	text, err := decode(data)
+	text, err := DecodeText(data)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", file, err)
 	}
@@ -56,7 +56,7 @@ func (c Config) ForMember(id quorum.ServerID) (Config, []Warning, error) {
 		}
 		c.ClientAddr = c.Self.ClientAddr()
 	}
-	if c.ClientAddr == "" {
+	if c.ClientAddr == "" && c.SecureClientAddr == "" {
 		warn("no client can connect, because no client port is set; add clientPort=2181, or end each server line with ;2181")
 	}
 	if c.Members != nil && c.ReconfigEnabled && quorum.IsWildcard(c.Self.Host) {

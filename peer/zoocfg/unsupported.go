@@ -9,6 +9,8 @@ import (
 
 const errNoEffect = remark("has no effect in zkpeer")
 
+var errUnknownSecurityKey = errors.New("unknown key, and zkpeer ignores no security setting")
+
 func notSupported(feature string) error {
 	return fmt.Errorf("zkpeer does not support %s, and will not start as if it did", feature)
 }
@@ -26,21 +28,13 @@ func unsupported() map[string]setter {
 			return nil
 		}
 	}
-	const tls, sasl, quorumSASL = "TLS", "SASL", "SASL between members"
-	return map[string]setter{
-		"secureClientPort":                       always(tls),
-		"secureClientPortAddress":                always(tls),
-		"sslQuorum":                              unless(tls, "false"),
-		"portUnification":                        unless(tls, "false"),
-		"client.portUnification":                 unless(tls, "false"),
-		"admin.forceHttps":                       unless(tls, "false"),
-		"admin.portUnification":                  unless(tls, "false"),
-		"admin.needClientAuth":                   unless(tls, "false"),
-		"java.security.auth.login.config":        always(sasl),
-		"sessionRequireClientSASLAuth":           unless(sasl, "false"),
-		"quorum.auth.enableSasl":                 unless(quorumSASL, "false"),
-		"quorum.auth.serverRequireSasl":          unless(quorumSASL, "false"),
-		"quorum.auth.learnerRequireSasl":         unless(quorumSASL, "false"),
+	keys := map[string]setter{
+		"ssl.authProvider":               unless("schemes other than x509 for certificates", "x509"),
+		"ssl.clientHostnameVerification": unless("checking a client's certificate against its host", "false"),
+		"allowSaslFailedClients":         unless("keeping a client whose login has failed", "false"),
+		"requireClientAuthScheme": func(string) error {
+			return remark("has no effect, in Apache either; to refuse clients, set sessionRequireClientSASLAuth=true")
+		},
 		"DigestAuthenticationProvider.enabled":   unless("turning the digest scheme off", "true"),
 		"DigestAuthenticationProvider.digestAlg": unless("digests other than SHA1", "SHA1", "SHA-1"),
 		"ensembleAuthName":                       always("the ensemble authentication scheme"),
@@ -49,18 +43,21 @@ func unsupported() map[string]setter {
 		"emulate353TTLNodes":                     unless("the TTL nodes of ZooKeeper 3.5.3", "false"),
 		"oraclePath":                             always("the oracle quorum"),
 	}
+	for _, prefix := range []string{clientPrefix, quorumPrefix} {
+		keys[prefix+"crl"] = unless("revocation lists", "false")
+		keys[prefix+"ocsp"] = unless("OCSP", "false")
+		keys[prefix+"allowReverseDnsLookup"] = unless("identity from reverse DNS", "false")
+		keys[prefix+"context.supplier.class"] = always("Java classes")
+	}
+	return keys
 }
 
 func checkAuthProvider(class string) error {
 	switch strings.TrimPrefix(class, "org.apache.zookeeper.server.auth.") {
-	case "DigestAuthenticationProvider", "IPAuthenticationProvider":
+	case "DigestAuthenticationProvider", "IPAuthenticationProvider", "SASLAuthenticationProvider", "X509AuthenticationProvider":
 		return nil
-	case "SASLAuthenticationProvider":
-		return notSupported("SASL")
-	case "X509AuthenticationProvider":
-		return notSupported("TLS")
 	default:
-		return errors.New("zkpeer cannot load a Java class; its schemes are world, auth, digest and ip")
+		return errors.New("zkpeer cannot load a Java class; its schemes are world, auth, digest, ip, sasl and x509")
 	}
 }
 
@@ -72,13 +69,11 @@ func hasNoEffect(key string) bool {
 // These tune Apache's threads, queues and caches, or matter only beside a key that is refused.
 var (
 	noEffectPrefixes = strings.Fields(`
-		commitProcessor. connection_throttle_ fastleader. jmx. jvm.pause. kerberos. leader. learner. messageTracker.
-		metricsProvider. multiAddress. netty. nio. observer. observerMaster. pathStats. quorum.auth. request_ sasl. ssl.
-		watcherClean`)
+		commitProcessor. connection_throttle_ fastleader. jmx. jvm.pause. leader. learner. messageTracker.
+		metricsProvider. multiAddress. netty. nio. observer. observerMaster. pathStats. request_ watcherClean`)
 	noEffectKeys = strings.Fields(`
-		IPAuthenticationProvider.usexforwardedfor SASLAuthenticationProvider.superPassword
-		X509AuthenticationProvider.superUser admin.httpVersion admin.idleTimeout admin.rateLimiterIntervalInMS
-		admin.restore.enabled admin.snapshot.enabled allowSaslFailedClients audit.impl.class bitHashCacheSize
+		IPAuthenticationProvider.usexforwardedfor admin.httpVersion admin.idleTimeout admin.rateLimiterIntervalInMS
+		admin.restore.enabled audit.impl.class bitHashCacheSize
 		client.certReload clientPortListenBacklog clientTcpKeepAlive closeSessionTxn.enabled cnxTimeout commitLogCount
 		connectToLearnerMasterLimit datadir.autocreate db.autocreate digest.enabled electionPortBindRetry
 		enableEagerACLCheck fips-mode flushDelay follower.skipLearnerRequestToNextProcessor forceSnapshotSync
@@ -86,7 +81,10 @@ var (
 		intBufferStartingSizeBytes jaasLoginRenew jute.maxbuffer.extrasize largeRequestMaxBytes largeRequestThreshold
 		leaderConnectDelayDuringRetryMs localSessionsUpgradingEnabled maxBatchSize maxGetChildrenResponseCacheSize
 		maxInProcessingDeadWatchers maxResponseCacheSize maxWriteQueuePollTime observerMasterPort preAllocSize
-		quorum.cnxn.threads.size quorumCnxnTimeoutMs requireClientAuthScheme serializeLastProcessedZxid.enabled
-		serverCnxnFactory snapshotSizeFactor sslQuorumReloadCertFiles superUser syncEnabled tcpKeepAlive
-		throttled_op_wait_time txnLogSizeLimitInKb watchManagerName`)
+		quorum.cnxn.threads.size quorumCnxnTimeoutMs serializeLastProcessedZxid.enabled
+		serverCnxnFactory snapshotSizeFactor sslQuorumReloadCertFiles syncEnabled tcpKeepAlive
+		throttled_op_wait_time txnLogSizeLimitInKb watchManagerName
+		kerberos.canonicalizeHostNames kerberos.removeHostFromPrincipal kerberos.removeRealmFromPrincipal
+		quorum.auth.kerberos.servicePrincipal sasl.client sasl.client.username sasl.clientconfig
+		ssl.handshakeDetectionTimeoutMillis ssl.quorum.handshakeDetectionTimeoutMillis ssl.sslProvider`)
 )

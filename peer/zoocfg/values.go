@@ -123,13 +123,35 @@ func host(to *string) setter {
 	}
 }
 
-func list(to *[]string) setter {
+func text[T ~string](to *T) setter {
 	return func(value string) error {
-		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				*to = append(*to, item)
-			}
-		}
+		*to = T(value)
 		return nil
 	}
+}
+
+// optional takes an empty value for no value, as Apache does with some keys.
+func optional(set setter) setter {
+	return func(value string) error {
+		if value == "" {
+			return nil
+		}
+		return set(value)
+	}
+}
+
+func list(to *[]string) setter {
+	return func(value string) error {
+		*to = splitList(value)
+		return nil
+	}
+}
+
+func splitList(value string) (items []string) {
+	for item := range strings.SplitSeq(value, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
 }

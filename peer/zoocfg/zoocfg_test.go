@@ -133,8 +133,6 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		ensemble + "dynamicConfigFile=/d":                     "/zoo.cfg:6: server.1",
 		ensemble + "sessionPasswords=keyed":                   "ensembleSecretFile",
 		ensemble + "enforce.auth.enabled=true":                "enforce.auth.schemes must be set",
-		ensemble + "secureClientPort=2281":                    "secureClientPort=2281: zkpeer does not support TLS",
-		ensemble + "quorum.auth.enableSasl=true":              "does not support SASL",
 		ensemble + "authProvider.1=com.example.Mine":          "cannot load a Java class",
 		ensemble + "localSessionsEnabled=true":                "local sessions",
 		"DigestAuthenticationProvider.superDigest=secretword": "superDigest=…: want user:hash",

@@ -19,9 +19,9 @@ const module = "github.com/zkensemble/zkensemble/"
 // serverLayers lists the server's packages from the bottom up. Each may import only from rows above its own.
 var serverLayers = [][]string{
 	{"quorum", "internal/arena", "internal/vfs", "internal/netio"},
-	{"zoocfg", "internal/wire"},
-	{"adminapi", "internal/acl", "internal/watch", "internal/session", "internal/election", "internal/journal", "internal/store"},
-	{"internal/tree", "internal/zab"},
+	{"zoocfg", "pki", "internal/wire"},
+	{"adminapi", "internal/acl", "internal/watch", "internal/session", "internal/election", "internal/journal", "internal/store", "internal/sasl"},
+	{"internal/tree", "internal/zab", "internal/auth"},
 	{"internal/prepare"},
 	{"internal/state"},
 	{"internal/replica", "internal/admin"},
@@ -36,7 +36,7 @@ var pure = []string{
 	"controllers/plan", "controllers/render", "peer/quorum", "peer/zoocfg", "peer/internal/acl", "peer/internal/arena",
 	"peer/internal/election", "peer/internal/journal", "peer/internal/prepare", "peer/internal/replica",
 	"peer/internal/session", "peer/internal/state", "peer/internal/store", "peer/internal/tree", "peer/internal/watch",
-	"peer/internal/wire", "peer/internal/zab",
+	"peer/internal/sasl", "peer/internal/wire", "peer/internal/zab",
 }
 
 var (

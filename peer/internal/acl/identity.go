@@ -22,14 +22,19 @@ func Login(scheme string, credential []byte, superDigest string) ([]wire.Identit
 	case Digest:
 		user, _, _ := bytes.Cut(credential, []byte(":"))
 		sum := sha1.Sum(credential) //nolint:gosec // See the import.
-		id := wire.Identity{Scheme: Digest, ID: string(user) + ":" + base64.StdEncoding.EncodeToString(sum[:])}
-		if subtle.ConstantTimeCompare([]byte(id.ID), []byte(superDigest)) == 1 {
-			return []wire.Identity{{Scheme: Super}, id}, true
-		}
-		return []wire.Identity{id}, true
+		id := string(user) + ":" + base64.StdEncoding.EncodeToString(sum[:])
+		return Proven(Digest, id, subtle.ConstantTimeCompare([]byte(id), []byte(superDigest)) == 1), true
 	default:
 		return nil, false
 	}
+}
+
+// Proven returns the identities of a connection that has proved an id, which may be a super user's.
+func Proven(scheme, id string, super bool) []wire.Identity {
+	if super {
+		return []wire.Identity{{Scheme: Super}, {Scheme: scheme, ID: id}}
+	}
+	return []wire.Identity{{Scheme: scheme, ID: id}}
 }
 
 // UserName returns what whoAmI shows of id, which is never a password's hash.

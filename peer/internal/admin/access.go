@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zkensemble/zkensemble/peer/adminapi"
 	"github.com/zkensemble/zkensemble/peer/internal/acl"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
+	"github.com/zkensemble/zkensemble/peer/pki"
 )
 
 var errNotAdmitted = errors.New(`call this at localhost, or send "Authorization: Bearer TOKEN" (see admin.tokenFile) ` +
@@ -23,9 +25,12 @@ var meshSource = netip.AddrFrom4([4]byte{127, 0, 0, 6})
 //
 // Apache admits whoever has every permission on "/". Until someone locks that node, that is everyone.
 func (s *Server) admits(r *http.Request) bool {
+	if operator := s.isOperator(r); operator || s.config.Admin.OperatorOnly {
+		return operator
+	}
 	switch scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.ToLower(scheme) {
 	case "bearer":
-		if s.token != "" && subtle.ConstantTimeCompare([]byte(credential), []byte(s.token)) == 1 {
+		if s.credentials != nil && credential != "" && subtle.ConstantTimeCompare([]byte(credential), []byte(s.credentials.Token())) == 1 {
 			return true
 		}
 	case acl.Digest:
@@ -35,6 +40,24 @@ func (s *Server) admits(r *http.Request) bool {
 		}
 	}
 	return isLocal(r)
+}
+
+func (s *Server) isOperator(r *http.Request) bool {
+	return s.ensemble != "" && r.TLS != nil && len(r.TLS.VerifiedChains) > 0 && pki.Operator(s.ensemble).Check(r.TLS.VerifiedChains[0][0]) == nil
+}
+
+// forbids returns why the settings keep a caller from a path altogether, if they do.
+func (s *Server) forbids(r *http.Request) error {
+	command := strings.TrimPrefix(r.URL.Path, s.config.Admin.CommandURL+"/")
+	public := slices.Contains([]string{adminapi.PathLive, adminapi.PathReady, adminapi.PathStatus, "/metrics"}, r.URL.Path) ||
+		slices.Contains([]string{"ruok", "monitor", "mntr"}, command)
+	switch {
+	case s.config.Admin.OperatorOnly && !public && !s.isOperator(r):
+		return errors.New("this needs HTTPS and the operator's certificate (see admin.operatorOnly)")
+	case !s.config.Admin.SnapshotEnabled && (command == "snapshot" || command == "snap"):
+		return errors.New("admin.snapshot.enabled is false")
+	}
+	return nil
 }
 
 // isLocal reports whether a request is from this host, and not on behalf of another. Headers can only count against it.

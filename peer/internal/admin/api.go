@@ -43,6 +43,10 @@ func (s *Server) Handler() http.Handler {
 	apache.HandleFunc("/{$}", s.listCommands)
 	apache.HandleFunc("/{name}", s.runCommand)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := s.forbids(r); err != nil {
+			http.Error(w, err.Error(), http.StatusForbidden)
+			return
+		}
 		prefix := s.config.Admin.CommandURL
 		switch _, own := mux.Handler(r); {
 		case own == "" && r.URL.Path == prefix:
@@ -63,9 +67,17 @@ func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {
 	fmt.Fprintln(w, status.State)
 }
 
+func (s *Server) fullStatus() (adminapi.Status, <-chan struct{}) {
+	status, changed := s.member.Status()
+	if s.credentials != nil {
+		status.Certificate = s.credentials.Certificate()
+	}
+	return status, changed
+}
+
 func (s *Server) status(w http.ResponseWriter, r *http.Request) {
 	if watch, _ := strconv.ParseBool(r.URL.Query().Get("watch")); !watch {
-		status, _ := s.member.Status()
+		status, _ := s.fullStatus()
 		writeJSON(w, http.StatusOK, status)
 		return
 	}
@@ -73,7 +85,7 @@ func (s *Server) status(w http.ResponseWriter, r *http.Request) {
 	lines, ticker := json.NewEncoder(impatientWriter{w}), time.NewTicker(watchInterval)
 	defer ticker.Stop()
 	for {
-		status, changed := s.member.Status()
+		status, changed := s.fullStatus()
 		if lines.Encode(status) != nil || http.NewResponseController(w).Flush() != nil {
 			return
 		}

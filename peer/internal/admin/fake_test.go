@@ -64,8 +64,12 @@ func newFake(t *testing.T) *fake {
 }
 
 func (f *fake) server() *admin.Server {
-	return admin.New(f, admin.Options{Config: f.config, Token: token})
+	return admin.New(f, admin.Options{Config: f.config, Ensemble: "orders", Credentials: f})
 }
+
+func (*fake) Token() string { return token }
+
+func (*fake) Certificate() *adminapi.Certificate { return nil }
 
 func (f *fake) change(edit func()) {
 	f.mu.Lock()

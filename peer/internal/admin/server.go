@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zkensemble/zkensemble/peer/adminapi"
 	"github.com/zkensemble/zkensemble/peer/zoocfg"
 )
 
@@ -23,16 +24,26 @@ const (
 type Options struct {
 	// Config is the member's, after [zoocfg.Config.ForMember].
 	Config zoocfg.Config
-	// Token admits callers from other hosts to what is otherwise for loopback only. If empty, no token does.
-	Token string
+	// Ensemble is the ensemble's id, which the operator's certificate must name. If it is empty, there is no operator.
+	Ensemble string
+	// Credentials may be nil, for none.
+	Credentials Credentials
+}
+
+// Credentials are what the member's files hold at the moment of asking.
+type Credentials interface {
+	// Token admits callers from other hosts to what is otherwise for loopback only. If it is empty, no token does.
+	Token() string
+	Certificate() *adminapi.Certificate
 }
 
 // Server answers questions about one member. It is safe for concurrent use.
 type Server struct {
-	member  Member
-	config  zoocfg.Config
-	token   string
-	started time.Time
+	member      Member
+	config      zoocfg.Config
+	ensemble    string
+	credentials Credentials
+	started     time.Time
 
 	traceMask    atomic.Int64
 	snapshotting atomic.Bool
@@ -40,7 +51,7 @@ type Server struct {
 
 // New returns a Server for m.
 func New(m Member, o Options) *Server {
-	s := &Server{member: m, config: o.Config, token: o.Token, started: time.Now()}
+	s := &Server{member: m, config: o.Config, ensemble: o.Ensemble, credentials: o.Credentials, started: time.Now()}
 	s.traceMask.Store(defaultTraceMask)
 	return s
 }

@@ -1,4 +1,4 @@
-// Package clientconn serves the client port: it admits connections, and moves their bytes to and from the replica.
+// Package clientconn serves the client ports: it admits connections, and moves their bytes to and from the replica.
 package clientconn
 
 import (
@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/zkensemble/zkensemble/peer/internal/admin"
+	"github.com/zkensemble/zkensemble/peer/internal/auth"
 	"github.com/zkensemble/zkensemble/peer/internal/engine"
 	"github.com/zkensemble/zkensemble/peer/internal/replica"
 )
@@ -22,6 +23,7 @@ type Config struct {
 	MaxFrame, MaxConns, MaxConnsPerHost int
 	// Admin answers four-letter words.
 	Admin *admin.Server
+	Auth  *auth.Clients
 	Log   logr.Logger
 }
 
@@ -54,8 +56,13 @@ func New(cfg Config, e *engine.Engine) *Server {
 	}
 }
 
-// Serve handles a connection until it ends.
-func (s *Server) Serve(socket net.Conn) {
+// Serve handles a connection to the client port until it ends.
+func (s *Server) Serve(socket net.Conn) { s.serve(socket, false) }
+
+// ServeSecure handles a connection to the secure client port until it ends.
+func (s *Server) ServeSecure(socket net.Conn) { s.serve(socket, true) }
+
+func (s *Server) serve(socket net.Conn, securePort bool) {
 	addr, _ := netip.ParseAddrPort(socket.RemoteAddr().String())
 	c := &conn{server: s, socket: socket, addr: netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port()), since: time.Now()}
 	if limit := s.admit(c); limit != "" {
@@ -63,7 +70,11 @@ func (s *Server) Serve(socket net.Conn) {
 		return
 	}
 	defer s.release(c)
-	c.serve()
+	if err := c.shakeHands(securePort); err == nil {
+		c.serve()
+	} else if !auth.IsHangUp(err) {
+		s.report(c, "Refused a client", err.Error())
+	}
 }
 
 func (s *Server) admit(c *conn) (limit string) {

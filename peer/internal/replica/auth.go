@@ -27,6 +27,38 @@ func (r *Replica) admits(identities []wire.Identity) bool {
 func (r *Replica) login(c *Client, req wire.Request) {
 	scheme, credential, err := wire.DecodeAuth(req.Body)
 	added, ok := acl.Login(scheme, credential, r.cfg.SuperDigest)
+	if scheme == acl.X509 { // The TLS handshake has given this identity already, or nothing can.
+		ok = slices.ContainsFunc(c.caller.Identities, func(id wire.Identity) bool { return id.Scheme == acl.X509 })
+	}
+	if err != nil || !ok || !r.addIdentities(c, added) {
+		r.reject(c, req, wire.AuthFailed, errAuthFailed)
+		return
+	}
+	r.answer(c, req, 0, func(out []byte) []byte { return wire.AppendBareReply(out, req.Xid, 0, wire.OK) })
+}
+
+// AnswerSASL answers a SASL request at once, as the shell has judged it: with a token and, at the end of the exchange,
+// who the client has proved to be; or with a refusal, which closes the connection.
+func (r *Replica) AnswerSASL(c *Client, req wire.Request, token []byte, proven []wire.Identity, refusal error) {
+	code := wire.OK
+	switch {
+	case refusal == nil && r.addIdentities(c, proven):
+	case slices.Contains(r.cfg.EnforceAuthSchemes, acl.SASL):
+		code, token = wire.AuthRequired, nil
+	default:
+		code, token = wire.AuthFailed, nil
+	}
+	r.answer(c, req, 0, func(out []byte) []byte {
+		out, mark := wire.BeginReply(out, req.Xid, 0, code)
+		return wire.EndFrame(wire.AppendBuffer(out, token), mark) // The Java client reads a token even after an error.
+	})
+	if code != wire.OK {
+		r.Disconnect(c, errAuthFailed)
+	}
+}
+
+// addIdentities reports whether the connection had room for them.
+func (r *Replica) addIdentities(c *Client, added []wire.Identity) bool {
 	// Requests that wait keep the identities that they were made with, so the list is never changed in place.
 	identities := slices.Clip(c.caller.Identities)
 	for _, id := range added {
@@ -38,16 +70,19 @@ func (r *Replica) login(c *Client, req wire.Request) {
 	for _, id := range identities {
 		size += len(id.Scheme) + len(id.ID) + 8
 	}
-	if err != nil || !ok || size > MaxIdentityBytes {
-		r.reject(c, req, wire.AuthFailed, errAuthFailed)
-		return
+	if size > MaxIdentityBytes {
+		return false
 	}
 	c.caller.Identities, c.admitted = identities, r.admits(identities)
-	r.answer(c, req, 0, func(out []byte) []byte { return wire.AppendBareReply(out, req.Xid, 0, wire.OK) })
+	return true
 }
 
 // reject answers a request at once, and closes the connection.
 func (r *Replica) reject(c *Client, req wire.Request, code wire.Code, cause error) {
-	r.answer(c, req, 0, func(out []byte) []byte { return wire.AppendBareReply(out, req.Xid, 0, code) })
+	var zxid wire.Zxid
+	if code == wire.Unimplemented {
+		zxid = wire.NoZxid // As Apache sends it.
+	}
+	r.answer(c, req, 0, func(out []byte) []byte { return wire.AppendBareReply(out, req.Xid, zxid, code) })
 	r.Disconnect(c, cause)
 }

@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zkensemble/zkensemble/peer/internal/auth"
 	"github.com/zkensemble/zkensemble/peer/internal/netio"
 	"github.com/zkensemble/zkensemble/peer/internal/replica"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
@@ -39,11 +39,10 @@ type remote struct {
 	conn      *conn
 }
 
-// greeted is a connection on which the greeting has been exchanged, with whatever arrived after that.
+// greeted is a connection from another member that waits for that member's goroutine.
 type greeted struct {
-	socket net.Conn
-	early  []byte
-	done   chan struct{}
+	opened
+	done chan struct{}
 }
 
 func (t *Transport) remote(id quorum.ServerID) *remote {
@@ -59,9 +58,14 @@ func (t *Transport) remote(id quorum.ServerID) *remote {
 // ServeElection handles a connection to the election port. Only one that the higher ID dialled survives;
 // one from the lower is a request to be called back.
 func (t *Transport) ServeElection(socket net.Conn) {
-	greeting, early, err := t.readGreeting(socket)
+	var greeting wire.Greeting
+	o, err := t.accept(socket, func(conn net.Conn, in *netio.Reader) (err error) {
+		if greeting, err = readGreeting(in); err != nil {
+			return err
+		}
+		return t.check(conn, greeting.ID)
+	})
 	if err != nil {
-		t.cfg.Log.V(1).Info("Refused a connection to the election port", "from", socket.RemoteAddr().String(), "cause", err.Error())
 		return
 	}
 	if greeting.ID == t.cfg.Self.ID {
@@ -69,7 +73,7 @@ func (t *Transport) ServeElection(socket net.Conn) {
 			"itsAddress", socket.RemoteAddr().String(), "thisAddress", socket.LocalAddr().String())
 		return
 	}
-	offer := &greeted{socket: socket, early: early, done: make(chan struct{})}
+	offer := &greeted{opened: o, done: make(chan struct{})}
 	if t.pass(greeting, offer) {
 		select {
 		case <-offer.done:
@@ -78,20 +82,18 @@ func (t *Transport) ServeElection(socket net.Conn) {
 	}
 }
 
-func (t *Transport) readGreeting(socket net.Conn) (g wire.Greeting, rest []byte, err error) {
-	if err := socket.SetReadDeadline(time.Now().Add(openingTimeouts * t.cfg.PeerTimeout)); err != nil {
-		return g, nil, err
-	}
-	for in := netio.NewReader(socket); ; {
+func readGreeting(in *netio.Reader) (wire.Greeting, error) {
+	for {
 		g, size, err := wire.CutGreeting(in.Bytes())
 		if err != nil {
-			return g, nil, err
+			return g, err
 		}
 		if size <= len(in.Bytes()) {
-			return g, in.Bytes()[size:], socket.SetReadDeadline(time.Time{})
+			in.Consume(size)
+			return g, nil
 		}
 		if err := in.Fill(size); err != nil {
-			return g, nil, err
+			return g, err
 		}
 	}
 }
@@ -132,14 +134,14 @@ func (t *Transport) keepConnected(r *remote) {
 		}
 		began := time.Now()
 		if offer != nil {
-			t.converse(ctx, r, offer)
+			t.converse(ctx, r, offer.opened)
 			close(offer.done)
-		} else if socket, err := t.greet(ctx, r.id, addr); err != nil {
+		} else if o, err := t.connect(ctx, r.id, addr, t.greeting); err != nil {
 			t.cfg.Log.V(2).Info("Cannot reach a member", "id", r.id, "cause", err.Error())
 		} else if r.id < t.cfg.Self.ID {
-			t.converse(ctx, r, &greeted{socket: socket})
+			t.converse(ctx, r, o)
 		} else {
-			socket.Close()
+			t.hangUp(ctx, o.socket)
 		}
 		if pause = min(2*pause, t.cfg.PeerTimeout); time.Since(began) > t.cfg.PeerTimeout {
 			pause = firstRedial
@@ -166,36 +168,37 @@ func (t *Transport) nextAttempt(r *remote) (ctx context.Context, offer *greeted,
 	return ctx, offer, r.addr, true
 }
 
-func (t *Transport) greet(ctx context.Context, id quorum.ServerID, addr string) (net.Conn, error) {
-	socket, err := t.dial(ctx, id, addr)
-	if err != nil {
-		return nil, err
-	}
+// greeting is what this member says first on a socket that it has dialled.
+func (t *Transport) greeting(socket net.Conn) []byte {
 	t.mu.Lock()
 	self := t.self
 	t.mu.Unlock()
 	if quorum.IsWildcard(self.Host) {
 		self.Host, _, _ = net.SplitHostPort(socket.LocalAddr().String())
 	}
-	if _, err := socket.Write(wire.Greeting{ID: self.ID, Address: self.ElectionAddr()}.Append(nil)); err != nil {
-		socket.Close()
-		return nil, err
+	return wire.Greeting{ID: self.ID, Address: self.ElectionAddr()}.Append(nil)
+}
+
+// hangUp lets the other end close first. Closing with input unread, such as a TLS session ticket,
+// would reset the connection, perhaps before the greeting has been read.
+func (t *Transport) hangUp(ctx context.Context, socket net.Conn) {
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	if auth.CloseWrite(socket) == nil && socket.SetReadDeadline(time.Now().Add(t.openingTimeout())) == nil {
+		_, _ = io.Copy(io.Discard, socket)
 	}
-	return socket, nil
 }
 
 // converse carries notifications until the connection ends.
-func (t *Transport) converse(ctx context.Context, r *remote, g *greeted) {
+func (t *Transport) converse(ctx context.Context, r *remote, o opened) {
 	c := newConn(ctx, electionHeartbeat, t.cfg.PeerTimeout, maxElectionQueue)
 	t.setConn(r, c)
 	t.engine.Step(func(rep *replica.Replica) { rep.PeerUp(r.id) })
-	err := c.run(g.socket, func() error {
-		return t.readNotifications(r.id, c, netio.NewReader(io.MultiReader(bytes.NewReader(g.early), c)))
-	})
+	err := c.run(o.socket, func() error { return t.readNotifications(r.id, c, o.reader(c)) })
 	t.setConn(r, nil)
 	t.engine.Step(func(rep *replica.Replica) { rep.PeerDown(r.id) })
 	if errors.Is(err, errImpostor) {
-		t.report("Refused a member", "address", g.socket.RemoteAddr().String(), "cause", err.Error())
+		t.report("Refused a member", "address", o.socket.RemoteAddr().String(), "cause", err.Error())
 	}
 	t.cfg.Log.V(1).Info("An election connection ended", "id", r.id, "cause", err.Error())
 }

@@ -37,8 +37,8 @@ func (t *Transport) Dial(leader quorum.ServerID, addr string) zab.Link {
 	defer t.mu.Unlock()
 	t.start(func() {
 		for link.ctx.Err() == nil {
-			if socket, err := t.dial(link.ctx, leader, addr); err == nil {
-				t.carry(link, socket, &linkReader{toLeader: true})
+			if o, err := t.connect(link.ctx, leader, addr, nil); err == nil {
+				t.carry(link, o, &linkReader{toLeader: true})
 				return
 			}
 			netio.Sleep(link.ctx, redialLeader)
@@ -49,15 +49,19 @@ func (t *Transport) Dial(leader quorum.ServerID, addr string) zab.Link {
 
 // ServeLearner handles a connection to the quorum port.
 func (t *Transport) ServeLearner(socket net.Conn) {
+	o, err := t.accept(socket, nil)
+	if err != nil {
+		return
+	}
 	link := t.newLink()
-	mute := time.AfterFunc(openingTimeouts*t.cfg.PeerTimeout, link.Close)
+	mute := time.AfterFunc(t.openingTimeout(), link.Close)
 	defer mute.Stop()
-	t.carry(link, socket, &linkReader{mute: mute})
+	t.carry(link, o, &linkReader{mute: mute})
 }
 
-func (t *Transport) carry(link *conn, socket net.Conn, reader *linkReader) {
-	reader.Transport, reader.link, reader.in = t, link, netio.NewReader(link)
-	err := link.run(socket, reader.run)
+func (t *Transport) carry(link *conn, o opened, reader *linkReader) {
+	reader.Transport, reader.link, reader.in = t, link, o.reader(link)
+	err := link.run(o.socket, reader.run)
 	t.engine.Step(func(r *replica.Replica) { r.LinkDown(link, err) })
 }
 
@@ -103,10 +107,25 @@ func (l *linkReader) cut() (need int, snap *wire.Zxid, err error) {
 			l.link.heardHeartbeat()
 		case p.Type == wire.PacketSnap && l.toLeader:
 			return 1, new(p.Zxid), nil
+		case p.Type == wire.PacketFollowerInfo || p.Type == wire.PacketObserverInfo:
+			if err := l.checkLearner(p); err != nil {
+				l.refused(l.link.socket, err)
+				return 0, nil, err
+			}
+			fallthrough
 		default:
 			l.batch = append(l.batch, p)
 		}
 	}
+}
+
+// checkLearner looks at every packet that names a learner, since the replica may take a later one for a link's first.
+func (l *linkReader) checkLearner(p wire.Packet) error {
+	info, err := wire.DecodeLearnerInfo(p)
+	if err != nil || l.toLeader {
+		return fmt.Errorf("%w: a learner's introduction", wire.ErrMalformed)
+	}
+	return l.check(l.link.socket, info.ID)
 }
 
 func (l *linkReader) deliver() {

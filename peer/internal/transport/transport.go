@@ -11,12 +11,14 @@ import (
 	"github.com/go-logr/logr"
 	"golang.org/x/time/rate"
 
+	"github.com/zkensemble/zkensemble/peer/internal/auth"
 	"github.com/zkensemble/zkensemble/peer/internal/engine"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
 // openingTimeouts is how many peer timeouts a dial, or the first message after one, may take.
+// So may the handshakes of TLS and SASL together.
 const openingTimeouts = 5
 
 // Config is what the transport needs to know.
@@ -30,6 +32,7 @@ type Config struct {
 	MaxPacket int
 	// Moved is called, and must not block, when the membership gives this member a new line.
 	Moved func(self quorum.Member)
+	Auth  *auth.Members
 	Log   logr.Logger
 }
 
@@ -48,6 +51,8 @@ type Transport struct {
 	remotes map[quorum.ServerID]*remote
 	// hosts has the last real host known for each member. A member may list itself as a wildcard.
 	hosts map[quorum.ServerID]string
+	// members is the membership, against which certificates are checked. Unlike hosts, no caller's address gets into it.
+	members []quorum.Member
 }
 
 // New returns a transport that connects to nobody until it is told the members.
@@ -75,6 +80,7 @@ func (t *Transport) Close() {
 func (t *Transport) SetMembers(members []quorum.Member) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.members = members
 	for _, m := range members {
 		if m.ID == t.self.ID && m != t.self {
 			t.self = m
@@ -116,7 +122,7 @@ func (t *Transport) dial(ctx context.Context, id quorum.ServerID, addr string) (
 		t.mu.Unlock()
 		addr = net.JoinHostPort(host, port) // With no host this dials the local machine, as Apache would.
 	}
-	dialer := net.Dialer{Timeout: openingTimeouts * t.cfg.PeerTimeout}
+	dialer := net.Dialer{Timeout: t.openingTimeout()}
 	return dialer.DialContext(ctx, "tcp", addr)
 }
 
