@@ -120,14 +120,23 @@ func TestOneHandWrittenFileMeansTheSameToBothKinds(t *testing.T) {
 	}
 	listener.Close()
 	c := cluster.NewT(t, cluster.Options{Kinds: []cluster.Kind{apache, ours, ours}})
+	text := []byte(`! An old comment
+tickTime 1500
+  initLimit : 20
+syncLimit=2
+syncLimit=7
+maxClient\u0043nxns	=	9
+4lw.commands.whitelist=conf, \
+    mntr
+admin.enableServer=false
+group.1=1:2:3
+weight.3=0
+`)
 	for _, m := range c.Members {
-		text := "! An old comment\ntickTime 1500\n  initLimit : 20\nsyncLimit=2\nsyncLimit=7\nmaxClient\\u0043nxns\t=\t9\n" +
-			"4lw.commands.whitelist=conf, \\\n    mntr\nadmin.enableServer=false\ngroup.1=1:2:3\nweight.3=0\ndataDir=" + m.DataDir() + "\n"
-		for _, other := range c.Members {
-			s := other.Server
-			text += fmt.Sprintf("server.%d=[::1]:%d:%d;%s\n", s.ID, s.QuorumPort, s.ElectionPort, s.ClientAddr())
-		}
-		check(t, os.WriteFile(m.ConfigFile(), []byte(text), 0o644))
+		text = fmt.Appendf(text, "server.%d=[::1]:%d:%d;%s\n", m.Server.ID, m.Server.QuorumPort, m.Server.ElectionPort, m.Addr())
+	}
+	for _, m := range c.Members {
+		editConfig(t, m, func(string) string { return string(text) + "dataDir=" + m.DataDir() })
 	}
 	check(t, c.Start())
 	if leader := c.Leader(t); leader == c.Members[2] {

@@ -121,10 +121,10 @@ func (m *Member) StartAs(kind Kind) error {
 	if err != nil {
 		return err
 	}
-	env := append(cmd.Environ(), m.opts.Env...)
+	env := slices.Concat(cmd.Environ(), m.opts.Env)
 	args := slices.Concat(m.opts.Wrapper, cmd.Args)
 	cmd = exec.Command(args[0], args[1:]...)
-	cmd.Env = append(env, "JVMFLAGS="+jvmFlags(env, m.opts.Settings))
+	cmd.Env = slices.Concat(env, []string{"JVMFLAGS=" + jvmFlags(env, m.opts.Settings)})
 	log, err := os.OpenFile(m.LogFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
-	"os"
+	"fmt"
+	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -10,17 +12,15 @@ import (
 // QuickJVM is a value for JVMFLAGS that starts Java sooner and runs it slower. It is not for benchmarks.
 const QuickJVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 
+var ensembles atomic.Int32
+
 // NewT is [New] for a test, in a temporary directory. When the test ends, the members are killed;
 // one that had crashed fails the test, and a failed test shows the end of each member's output.
 func NewT(t testing.TB, opts Options) *Cluster {
 	t.Helper()
 	if opts.Dir == "" {
 		// A test may have several ensembles. The directory is kept with go test -artifacts.
-		dir, err := os.MkdirTemp(t.ArtifactDir(), "ensemble")
-		if err != nil {
-			t.Fatal(err)
-		}
-		opts.Dir = dir
+		opts.Dir = filepath.Join(t.ArtifactDir(), fmt.Sprint("ensemble", ensembles.Add(1)))
 	}
 	opts.Env = append([]string{"JVMFLAGS=" + QuickJVM}, opts.Env...)
 	c, err := New(opts)
