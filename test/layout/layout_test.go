@@ -28,7 +28,7 @@ var serverLayers = [][]string{
 	{"internal/engine", "internal/sim"},
 	{"internal/transport", "internal/clientconn"},
 	{""},
-	{"peertest"},
+	{"peertest", "pki/pkitest"},
 }
 
 // pure packages get their clock, sockets, files and randomness as arguments, and start no goroutine.
