@@ -67,7 +67,11 @@ type logWriter struct {
 func (w *logWriter) begin(prev, first wire.Zxid) (err error) {
 	w.first, w.batch, w.size = first, seal{}, 0
 	w.pending = wire.AppendInt64(append(w.pending[:0], logMagic...), prev+1)
-	w.file, err = w.fs.Create(tempPath(w.logDir, "log"))
+	create := w.fs.CreateLog
+	if w.noSync {
+		create = w.fs.Create
+	}
+	w.file, err = create(tempPath(w.logDir, "log"))
 	return err
 }
 

@@ -195,6 +195,9 @@ func (m *Mem) Create(path string) (File, error) {
 	return &memFile{fs: m, inode: n, path: path, process: m.process, writable: true}, nil
 }
 
+// CreateLog implements [FS].
+func (m *Mem) CreateLog(path string) (File, error) { return m.Create(path) }
+
 // Open implements [FS].
 func (m *Mem) Open(path string) (File, error) { return m.open(path, false) }
 

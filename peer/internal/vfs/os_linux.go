@@ -3,7 +3,10 @@ package vfs
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Sync leaves out the file's times, which would cost a second write. Other systems use [os.File.Sync].
@@ -18,3 +21,6 @@ func (f osFile) Sync() error {
 		}
 	}
 }
+
+// bypassCache asks for direct I/O. A file system that refuses takes the same writes through its cache.
+func bypassCache(f *os.File) { _, _ = unix.FcntlInt(f.Fd(), unix.F_SETFL, unix.O_DIRECT) }

@@ -17,6 +17,9 @@ var ErrLocked = errors.New("in use by another process")
 type FS interface {
 	// Create makes an empty file, or empties the one that is there.
 	Create(path string) (File, error)
+	// CreateLog is Create for a file that is not read, and is synced often.
+	// Each write must begin within the last, or at its end, and must not end before it.
+	CreateLog(path string) (File, error)
 	// Open opens a file for reading and syncing.
 	Open(path string) (File, error)
 	// Edit opens an existing file for reading and writing.

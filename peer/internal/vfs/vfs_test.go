@@ -103,3 +103,28 @@ func TestAChangeThatTheHookFailsHasNoEffect(t *testing.T) {
 		t.Errorf("read %q, %v", got, err)
 	}
 }
+
+func TestALogHoldsWhatWasWrittenAndThenZeros(t *testing.T) {
+	path, r := filepath.Join(t.TempDir(), "log"), rand.New(rand.NewPCG(1, 1))
+	f, err := vfs.OS{}.CreateLog(path)
+	must(t, err)
+	var want []byte
+	for i, overlap := 0, 0; i < 200; i++ {
+		p := bytes.Repeat([]byte{byte(1 + i)}, overlap+1+r.IntN(1<<r.IntN(19)))
+		offset := len(want) - overlap
+		_, err := f.WriteAt(p, int64(offset))
+		must(t, err)
+		want, overlap = append(want[:offset], p...), r.IntN(min(len(p), 600))
+		if i%20 == 0 {
+			must(t, f.Truncate(int64(len(want)+r.IntN(1<<18))))
+		}
+	}
+	if _, err := f.WriteAt([]byte("late"), 0); err == nil {
+		t.Error("a write to the beginning was taken")
+	}
+	must(t, f.Sync(), f.Close())
+	got, err := vfs.ReadFile(vfs.OS{}, path, 1<<30)
+	if must(t, err); !bytes.Equal(bytes.TrimRight(got, "\x00"), want) {
+		t.Errorf("the file's %d bytes are not the %d that were written, and zeros", len(got), len(want))
+	}
+}
