@@ -79,6 +79,8 @@ type Journal struct {
 	since   time.Duration
 	done    Ticket
 	synced  wire.Zxid
+	// postponed is how many of the last jobs are no reason to start a batch.
+	postponed Ticket
 }
 
 // Recovered says where the history on disk ends, before anything is appended.
@@ -152,7 +154,10 @@ func (j *Journal) BusyFor(now time.Duration) time.Duration {
 }
 
 // Ready reports whether [Journal.Take] has a batch to give.
-func (j *Journal) Ready() bool { return j.running == nil && !j.Idle() }
+func (j *Journal) Ready() bool { return j.running == nil && !j.Durable(j.Mark()-j.postponed) }
+
+// Postpone says, until the next call, that the last so many transactions can wait for more to join them.
+func (j *Journal) Postpone(txns int) { j.postponed = Ticket(txns) }
 
 // Take returns the next batch, or nil. Call [Journal.Finish] once it has run without error.
 func (j *Journal) Take(now time.Duration) *Batch {

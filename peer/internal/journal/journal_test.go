@@ -61,3 +61,19 @@ func TestABatchStopsAtTheFirstFailure(t *testing.T) {
 		t.Errorf("%v after %q", err, disk.calls)
 	}
 }
+
+func TestPostponedTransactionsJoinABatchButStartNone(t *testing.T) {
+	var j journal.Journal
+	txn := func(z wire.Zxid) wire.Txn { return wire.AppendErrorTxn(nil, wire.TxnHeader{Zxid: z}, wire.SystemError) }
+	j.Append(txn(1))
+	if j.Postpone(1); j.Ready() {
+		t.Error("a postponed transaction starts a batch")
+	}
+	j.Append(txn(2))
+	if j.Take(0) == nil {
+		t.Fatal("a transaction that is due starts none")
+	}
+	if j.Finish(); j.Synced() != 2 {
+		t.Errorf("the batch ended at %v", j.Synced())
+	}
+}

@@ -12,13 +12,15 @@ func (l *Leader) Proposing() bool { return l.stage == serving && l.err == nil &&
 // NextZxid returns the zxid that the next proposal must have.
 func (l *Leader) NextZxid() wire.Zxid { return max(l.last, l.epoch.Zxid(0)) + 1 }
 
-// Propose logs a copy of txn, and has the next [Leader.Flush] send it.
+// Propose logs a copy of txn, and has [Leader.Flush] send it.
 func (l *Leader) Propose(txn wire.Txn) {
 	if err := l.node.log(txn); err != nil {
 		l.Resign(err)
 		return
 	}
 	l.last = txn.Zxid()
+	l.unsent.txns++
+	l.unsent.bytes += len(txn)
 	if l.last.Counter() >= l.node.lastCounter() {
 		l.leave(nil, errCounterSpent)
 	}
@@ -50,7 +52,7 @@ func (l *Leader) acknowledged(p *Peer, z wire.Zxid) {
 
 func (l *Leader) broadcast() {
 	txns := l.node.History.Between(l.sent, l.last)
-	l.sent = l.last
+	l.sent, l.unsent = l.last, unsent{since: l.node.Now}
 	l.sendTo(func(p *Peer) bool { return !p.Observer }, txns, l.addProposals)
 }
 

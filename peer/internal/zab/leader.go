@@ -74,6 +74,7 @@ type Leader struct {
 	config        *quorum.Config // announced in NEWLEADER, and in force once established
 
 	last, sent, committed wire.Zxid
+	unsent                unsent
 	rounds                rounds
 	handoff               *handoff
 	out                   packets
@@ -105,6 +106,7 @@ func (l *Leader) Resign(cause error) {
 		return
 	}
 	l.err = cause
+	l.node.Journal.Postpone(0)
 	for _, p := range l.peers {
 		p.link.Close()
 	}
@@ -171,7 +173,10 @@ func (l *Leader) Flush() {
 	if l.err != nil || l.stage != serving {
 		return
 	}
-	l.broadcast()
+	if l.unsent.txns > 0 && !l.gathering() {
+		l.broadcast()
+	}
+	l.node.Journal.Postpone(l.unsent.txns)
 	l.commit()
 	l.confirm()
 	l.stepAside()

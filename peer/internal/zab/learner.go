@@ -75,6 +75,8 @@ type Learner struct {
 	committed, acked wire.Zxid
 	syncs            []func()
 	out              packets
+	forwarding       int // how many bytes of out are requests
+	sentAt           time.Duration
 }
 
 // Learn begins an attempt to learn from a leader over a new link. The journal must be idle.
@@ -123,7 +125,11 @@ func (l *Learner) Stop(cause error) {
 }
 
 // Forward sends a write to the leader. Its transaction comes back like any other.
-func (l *Learner) Forward(w wire.Write) { l.out = wire.AppendRequestPacket(l.out, w) }
+func (l *Learner) Forward(w wire.Write) {
+	before := len(l.out)
+	l.out = wire.AppendRequestPacket(l.out, w)
+	l.forwarding += len(l.out) - before
+}
 
 // Sync forwards a sync request, and calls done once all that the leader had proposed by then is applied here.
 func (l *Learner) Sync(w wire.Write, done func()) {
@@ -180,9 +186,10 @@ func (l *Learner) Flush() {
 	if l.step >= awaitUpToDate && !l.observer {
 		l.acknowledge(n.Journal.Synced())
 	}
-	if len(l.out) > 0 {
+	if len(l.out) > 0 && !l.gathering() {
 		l.link.Send(l.out)
 		l.out.reset()
+		l.forwarding, l.sentAt = 0, n.Now
 	}
 	if l.step == upToDate && n.Membership.IsObserver(n.ID) != l.observer {
 		l.Stop(errors.New("a reconfig changed this member's role"))
