@@ -27,7 +27,7 @@ const (
 )
 
 // conn is one connection. Its goroutine reads, answers plain reads and sends those replies itself.
-// Other output is sent by a goroutine that lasts only as long as there is some.
+// Other output is sent by whichever goroutine caused it, or, if that might block, by one that lasts only for that write.
 type conn struct {
 	server *Server
 	socket net.Conn
@@ -161,21 +161,46 @@ func (c *conn) wake(ending bool) {
 	}
 	c.woken.Raise()
 	if !c.scheduled.Swap(true) {
-		go c.flush()
+		c.server.engine.PushAfterStep(c)
 	}
+}
+
+// Push implements engine.Outlet.
+func (c *conn) Push() {
+	if !c.writing.TryLock() {
+		go c.flush()
+		return
+	}
+	out := c.take()
+	if out.Bytes = netio.Offer(c.socket, out.Bytes); len(out.Bytes) == 0 && out.End == nil && !out.Stalled {
+		c.writing.Unlock()
+		return
+	}
+	go c.send(out)
 }
 
 // flush sends all the output in one write.
 func (c *conn) flush() {
 	c.writing.Lock()
-	defer c.writing.Unlock()
+	c.send(c.take())
+}
+
+func (c *conn) take() replica.Output {
 	c.scheduled.Store(false)
-	client := c.client.Load()
-	out := client.TakeOutput(c.spare)
+	out := c.client.Load().TakeOutput(c.spare)
 	if c.spare = out.Bytes; cap(c.spare) > largestIdleBuffer && len(c.spare) < cap(c.spare)/4 {
 		c.spare = nil
 	}
-	if len(out.Bytes) > 0 && c.ended.Load() == nil {
+	if c.ended.Load() != nil {
+		out.Bytes = nil
+	}
+	return out
+}
+
+// send releases the writing lock, which its caller has taken.
+func (c *conn) send(out replica.Output) {
+	defer c.writing.Unlock()
+	if len(out.Bytes) > 0 {
 		if _, err := c.socket.Write(out.Bytes); err != nil && out.End == nil {
 			out.End = err
 		}
@@ -183,7 +208,7 @@ func (c *conn) flush() {
 	if out.End != nil {
 		c.finish(out.End)
 	} else if out.Stalled {
-		c.server.engine.Step(func(r *replica.Replica) { r.Attend(client) })
+		c.server.engine.Step(func(r *replica.Replica) { r.Attend(c.client.Load()) })
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -43,7 +42,6 @@ func (e *Engine) RunDisk(ctx context.Context, files Files) error {
 			return context.Cause(running)
 		case <-e.diskWork:
 		}
-		runtime.Gosched() // Goroutines that have input ready add it to this batch. With none, this costs nothing.
 		var batch *journal.Batch
 		e.Step(func(r *replica.Replica) { batch = r.TakeDiskWork() })
 		if batch == nil {

@@ -7,6 +7,7 @@ package engine
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +28,27 @@ type Engine struct {
 	// status is the replica's at the last tick, less its zxid, and changed is closed when that next differs.
 	status  adminapi.Status
 	changed chan struct{}
+	// outlets have been given output during the present step.
+	outlets []Outlet
+}
+
+// An Outlet is a connection with a queue of output.
+type Outlet interface {
+	// Push starts the output on its way, and does not block.
+	Push()
+}
+
+// pushShare is how many outlets one goroutine pushes.
+const pushShare = 64
+
+// PushAfterStep has o pushed by the goroutine that is taking the present step, once it has let go of the lock.
+// That saves waking another thread at each stage of a write.
+func (e *Engine) PushAfterStep(o Outlet) { e.outlets = append(e.outlets, o) }
+
+func push(outlets []Outlet) {
+	for _, o := range outlets {
+		o.Push()
+	}
 }
 
 // New returns an engine for the replica that build makes, given the engine and the time.
@@ -43,8 +65,21 @@ func (e *Engine) now() replica.Time {
 
 // Step gives the replica some inputs, as one batch.
 func (e *Engine) Step(inputs func(*replica.Replica)) {
+	var own [pushShare]Outlet
 	e.mu.Lock()
-	defer e.mu.Unlock()
+	e.step(inputs)
+	n := copy(own[:], e.outlets)
+	others := slices.Clone(e.outlets[n:])
+	clear(e.outlets)
+	e.outlets = e.outlets[:0]
+	e.mu.Unlock()
+	for share := range slices.Chunk(others, pushShare) {
+		go push(share)
+	}
+	push(own[:n])
+}
+
+func (e *Engine) step(inputs func(*replica.Replica)) {
 	r := e.replica
 	r.SetTime(e.now())
 	inputs(r)

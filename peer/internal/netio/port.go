@@ -17,9 +17,9 @@ const retryEvery = 250 * time.Millisecond
 // ListenFunc opens a TCP listener on host:port.
 type ListenFunc func(ctx context.Context, addr string) (net.Listener, error)
 
-// Listen is the usual [ListenFunc].
+// Listen is the usual [ListenFunc]. Sessions and links have timeouts of their own, so TCP need not probe.
 func Listen(ctx context.Context, addr string) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	return (&net.ListenConfig{KeepAlive: -1}).Listen(ctx, "tcp", addr)
 }
 
 // Port accepts connections at an address that a reconfig can change.
@@ -85,7 +85,7 @@ func (p *Port) accept(ctx context.Context, addr string, start func(net.Conn)) er
 	defer context.AfterFunc(ctx, func() { listener.Close() })()
 	for ctx.Err() == nil {
 		if conn, err := listener.Accept(); err == nil {
-			start(conn)
+			start(Quicken(conn))
 		} else if ctx.Err() == nil {
 			p.log.Error(err, "Cannot accept a connection") // Usually a lack of file descriptors, which passes.
 			Sleep(ctx, retryEvery)

@@ -7,11 +7,11 @@ import (
 	"io"
 	"net"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/zkensemble/zkensemble/peer/internal/engine"
 	"github.com/zkensemble/zkensemble/peer/internal/journal"
 	"github.com/zkensemble/zkensemble/peer/internal/netio"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
@@ -35,6 +35,7 @@ type item struct {
 // and may begin before there is a socket. Heartbeats come from that goroutine, so neither the replica's lock nor
 // its disk can delay them, and any bytes at all count as a sign of life, so bulk data cannot either.
 type conn struct {
+	engine    *engine.Engine
 	heartbeat []byte
 	timeout   time.Duration
 	limit     int
@@ -48,22 +49,50 @@ type conn struct {
 	spare   []byte
 	beating bool
 	ended   bool
+	// writing is set while the writer has an item, and pushing while the present step owes a call of Push.
+	writing, pushing bool
+	socket           net.Conn
 
-	// These belong to the reading goroutine.
-	socket   net.Conn
+	// watching belongs to the reading goroutine.
 	watching bool
 }
 
-func newConn(ctx context.Context, heartbeat []byte, timeout time.Duration, limit int) *conn {
-	c := &conn{heartbeat: heartbeat, timeout: timeout, limit: limit, work: netio.NewSignal()}
+func (t *Transport) newConn(ctx context.Context, heartbeat []byte, limit int) *conn {
+	c := &conn{engine: t.engine, heartbeat: heartbeat, timeout: t.cfg.PeerTimeout, limit: limit, work: netio.NewSignal()}
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	return c
 }
 
-// Send queues a copy of b.
+// Send queues a copy of b. It is called during a step.
 func (c *conn) Send(b []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.enqueue(b); c.queued > netio.SmallWrite {
+		c.work.Raise()
+	} else if !c.pushing {
+		c.pushing = true
+		c.engine.PushAfterStep(c)
+	}
+}
+
+// Push implements [engine.Outlet].
+func (c *conn) Push() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.pushing = false
+	if !c.writing && len(c.queue) == 1 && c.queue[0].snapshot == nil {
+		all := c.queue[0].bytes
+		rest := netio.Offer(c.socket, all)
+		if c.queue[0].bytes, c.queued = rest, len(rest); len(rest) == 0 {
+			c.queue, c.spare = slices.Delete(c.queue, 0, 1), all[:0]
+		}
+	}
+	if len(c.queue) > 0 {
+		c.work.Raise()
+	}
+}
+
+func (c *conn) enqueue(b []byte) {
 	if c.queued > c.limit {
 		c.end(fmt.Errorf("more than %d MiB were waiting to be sent", c.limit>>20))
 	}
@@ -77,7 +106,6 @@ func (c *conn) Send(b []byte) {
 	}
 	c.queue[last].bytes = append(c.queue[last].bytes, b...)
 	c.queued += len(b)
-	c.work.Raise()
 }
 
 // SendSnapshot queues a SNAP packet, and the snapshot's body and signature.
@@ -95,11 +123,11 @@ func (c *conn) SendSnapshot(s journal.Snapshot) {
 // Heartbeat starts the heartbeats.
 func (c *conn) Heartbeat() {
 	c.mu.Lock()
-	already := c.beating
-	c.beating = true
-	c.mu.Unlock()
-	if !already {
-		c.Send(c.heartbeat)
+	defer c.mu.Unlock()
+	if !c.beating {
+		c.beating = true
+		c.enqueue(c.heartbeat)
+		c.work.Raise()
 	}
 }
 
@@ -130,7 +158,9 @@ func (c *conn) Read(p []byte) (int, error) {
 
 // run writes the queue to socket and calls read, until either fails or the connection is closed. It returns the cause.
 func (c *conn) run(socket net.Conn, read func() error) error {
+	c.mu.Lock()
 	c.socket = socket
+	c.mu.Unlock()
 	defer socket.Close()
 	defer context.AfterFunc(c.ctx, func() { socket.Close() })()
 	var writer sync.WaitGroup
@@ -152,7 +182,6 @@ func (c *conn) write(socket net.Conn) error {
 			c.beat()
 		case <-c.work:
 		}
-		runtime.Gosched() // Goroutines that have input ready add it to this write. With none, this costs nothing.
 		var sent []byte
 		for next, ok := c.take(sent); ok; next, ok = c.take(sent) {
 			if err := next.writeTo(socket); err != nil {
@@ -165,10 +194,9 @@ func (c *conn) write(socket net.Conn) error {
 
 func (c *conn) beat() {
 	c.mu.Lock()
-	beating := c.beating
-	c.mu.Unlock()
-	if beating {
-		c.Send(c.heartbeat)
+	defer c.mu.Unlock()
+	if c.beating {
+		c.enqueue(c.heartbeat)
 	}
 }
 
@@ -179,7 +207,7 @@ func (c *conn) take(sent []byte) (next item, ok bool) {
 	if sent != nil && cap(sent) <= 8*chunkSize {
 		c.spare = sent[:0]
 	}
-	if len(c.queue) == 0 {
+	if c.writing = len(c.queue) > 0; !c.writing {
 		return item{}, false
 	}
 	next = c.queue[0]

@@ -191,7 +191,7 @@ func (t *Transport) hangUp(ctx context.Context, socket net.Conn) {
 
 // converse carries notifications until the connection ends.
 func (t *Transport) converse(ctx context.Context, r *remote, o opened) {
-	c := newConn(ctx, electionHeartbeat, t.cfg.PeerTimeout, maxElectionQueue)
+	c := t.newConn(ctx, electionHeartbeat, maxElectionQueue)
 	t.setConn(r, c)
 	t.engine.Step(func(rep *replica.Replica) { rep.PeerUp(r.id) })
 	err := c.run(o.socket, func() error { return t.readNotifications(r.id, c, o.reader(c)) })

@@ -27,7 +27,7 @@ const (
 var linkHeartbeat = wire.Packet{Type: wire.PacketHeartbeat}.Append(nil)
 
 func (t *Transport) newLink() *conn {
-	return newConn(t.ctx, linkHeartbeat, t.cfg.PeerTimeout, maxLinkQueue)
+	return t.newConn(t.ctx, linkHeartbeat, maxLinkQueue)
 }
 
 // Dial returns a link to a leader, and keeps trying to connect it until it is closed.

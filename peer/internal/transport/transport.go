@@ -13,6 +13,7 @@ import (
 
 	"github.com/zkensemble/zkensemble/peer/internal/auth"
 	"github.com/zkensemble/zkensemble/peer/internal/engine"
+	"github.com/zkensemble/zkensemble/peer/internal/netio"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
@@ -123,7 +124,8 @@ func (t *Transport) dial(ctx context.Context, id quorum.ServerID, addr string) (
 		addr = net.JoinHostPort(host, port) // With no host this dials the local machine, as Apache would.
 	}
 	dialer := net.Dialer{Timeout: t.openingTimeout()}
-	return dialer.DialContext(ctx, "tcp", addr)
+	socket, err := dialer.DialContext(ctx, "tcp", addr)
+	return netio.Quicken(socket), err
 }
 
 func (t *Transport) report(message string, keysAndValues ...any) {
