@@ -55,7 +55,7 @@ func (r *rig) prepare(s shape) (err error) {
 		opts.Settings = cluster.Settings{"autopurge.purgeInterval": "1"}
 	}
 	if s.slowDisk {
-		if _, err = slowDiskWrapper(); err != nil {
+		if opts.Wrapper, err = slowDiskWrapper(); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"syscall"
 	"time"
 
 	"github.com/zkensemble/zkensemble/test/internal/zkraw"
@@ -32,6 +33,7 @@ type Conn struct {
 	addr    string
 	session zkraw.Session
 	socket  net.Conn
+	raw     syscall.RawConn
 	renewAt time.Time // When to move the socket's deadline on.
 
 	buffer, unread []byte
@@ -64,7 +66,10 @@ func (c *Conn) connect() error {
 		return err
 	}
 	c.socket = socket
-	if err := c.handshake(); err != nil {
+	if c.raw, err = socket.(*net.TCPConn).SyscallConn(); err == nil {
+		err = c.handshake()
+	}
+	if err != nil {
 		c.Drop()
 		return fmt.Errorf("no session from %s (it may have no quorum, or be at maxClientCnxns): %w", c.addr, err)
 	}
@@ -154,10 +159,22 @@ func (c *Conn) flush(now time.Time) error {
 			return err
 		}
 	}
+	if c.sent-c.answered <= 1 {
+		return c.raw.Read(c.writeAndPark)
+	}
+	return c.write()
+}
+
+func (c *Conn) write() error {
 	_, err := c.socket.Write(c.out)
 	c.out = c.out[:0]
 	return err
 }
+
+// writeAndPark sends a lone request, and has its goroutine wait for the reply without first trying to read it.
+// That saves a system call, and a connection whose replies come at once cannot keep the others from their turn.
+// If the write fails, so does the next read.
+func (c *Conn) writeAndPark(uintptr) (done bool) { return len(c.out) == 0 || c.write() != nil }
 
 // receive checks the next reply, and counts the events before it.
 func (c *Conn) receive(s *Step) error {
