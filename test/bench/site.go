@@ -142,7 +142,12 @@ func mapped[T, U any](items []T, f func(T) U) []U {
 
 // remove deletes the site's node and all below it.
 func (s *site) remove() error {
-	err := s.withSession(func(conn *zkraw.Conn) error { return removeTrees(conn, []string{s.root}) })
+	err := s.withSession(func(conn *zkraw.Conn) error {
+		if _, err := exchange(conn, zkraw.Auth("digest", credential)); err != nil {
+			return err
+		}
+		return removeTrees(conn, []string{s.root})
+	})
 	if err != nil {
 		return fmt.Errorf("could not delete %s: %w", s.root, err)
 	}

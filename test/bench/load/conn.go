@@ -159,7 +159,7 @@ func (c *Conn) flush(now time.Time) error {
 			return err
 		}
 	}
-	if c.sent-c.answered <= 1 {
+	if c.raw != nil && c.sent-c.answered <= 1 {
 		return c.raw.Read(c.writeAndPark)
 	}
 	return c.write()

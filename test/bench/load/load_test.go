@@ -105,9 +105,9 @@ func TestAJobIsNumberedAndBatchedToItsDepth(t *testing.T) {
 func TestQuantilesAreWithinOnePercent(t *testing.T) {
 	for _, unit := range []time.Duration{time.Nanosecond, time.Microsecond, 7 * time.Millisecond} {
 		var odd, even Histogram
-		for i := range time.Duration(500) {
-			odd.Record((2*i + 1) * unit)
-			even.Record((2*i + 2) * unit)
+		for d := unit; d < 1000*unit; d += 2 * unit {
+			odd.Record(d)
+			even.Record(d + unit)
 		}
 		odd.Add(&even)
 		for _, q := range []float64{0.001, 0.5, 0.99, 1} {
