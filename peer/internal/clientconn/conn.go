@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/zkensemble/zkensemble/peer/internal/acl"
 	"github.com/zkensemble/zkensemble/peer/internal/admin"
 	"github.com/zkensemble/zkensemble/peer/internal/netio"
 	"github.com/zkensemble/zkensemble/peer/internal/replica"
@@ -42,6 +41,8 @@ type conn struct {
 	spare     []byte
 	scheduled atomic.Bool
 	ended     atomic.Pointer[error]
+
+	credentials
 }
 
 func (c *conn) serve() {
@@ -86,7 +87,7 @@ func (c *conn) open() error {
 		return err
 	}
 	c.server.engine.Step(func(r *replica.Replica) {
-		c.client.Store(r.Connect(req, []wire.Identity{acl.IPIdentity(c.addr.Addr())}, c.wake))
+		c.client.Store(r.Connect(req, c.identities, c.wake))
 	})
 	return nil
 }
@@ -98,6 +99,7 @@ type batch struct {
 	deferred  bool
 	congested bool
 	err       error
+	sasl      *wire.Request // answered once the lock has been released
 }
 
 func (c *conn) converse(client *replica.Client) error {
@@ -121,6 +123,9 @@ func (c *conn) converse(client *replica.Client) error {
 		if b.answered {
 			c.flush()
 		}
+		if b.sasl != nil {
+			c.logIn(client, *b.sasl)
+		}
 		if b.err != nil {
 			return b.err
 		}
@@ -138,6 +143,11 @@ func (c *conn) pass(r *replica.Replica, client *replica.Client, b *batch, locked
 		req, err := wire.DecodeRequest(payload)
 		if err != nil {
 			b.err = fmt.Errorf("a request's header: %w", err)
+			return
+		}
+		if req.Op == wire.OpSASL {
+			c.in.Consume(size)
+			b.sasl, b.deferred = new(req), false
 			return
 		}
 		progress := r.Read(client, req)

@@ -42,7 +42,7 @@ func (s *socket) Read(p []byte) (int, error) {
 
 func (s *socket) Write(p []byte) (int, error) { return s.out.run(p, true, s.raw.Write) }
 
-func (s *socket) offer(p []byte) int {
+func (s *socket) Offer(p []byte) int {
 	n, _ := s.out.run(p, false, s.raw.Write) // The Write of the rest meets the error again.
 	return n
 }
