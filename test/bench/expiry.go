@@ -39,7 +39,7 @@ func massExpiry(_ *options, size string, n int) scenario {
 // abandonSessions returns a connection that will get one event as each of them expires.
 func abandonSessions(s *site, n int) (watcher *load.Conn, err error) {
 	// The first session must last until the last has started.
-	crowd, err := load.DialCrowd(addrsOf(s.members), n, 4*time.Second+time.Duration(n)*time.Millisecond)
+	crowd, err := load.DialCrowd(addrsOf(s.members), s.tls, n, 4*time.Second+time.Duration(n)*time.Millisecond)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ type options struct {
 
 func parseFlags() (*options, error) {
 	var o options
-	flag.StringVar(&o.rows, "rows", "main,failover", "rows and suites to run, with commas between them and * as a wildcard")
+	flag.StringVar(&o.rows, "rows", "main,failover,tls", "rows and suites to run, with commas between them and * as a wildcard")
 	flag.BoolVar(&o.list, "list", false, "list the suites and their rows")
 	flag.StringVar(&o.servers, "servers", "zkpeer,apache,apache-tuned", "servers to start")
 	flag.StringVar(&o.connect, "connect", "", "start no server, and load the ensemble at `host:port,...[/path]`, under a new node that is deleted afterwards")

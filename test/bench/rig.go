@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log"
@@ -22,6 +23,7 @@ type shape struct {
 	voters   int
 	jvmFlags string
 	slowDisk bool
+	tls      bool // Mutual, between members and with clients.
 	purged   bool // Old snapshots and logs are deleted.
 }
 
@@ -32,9 +34,10 @@ type rig struct {
 	*options
 	server server
 
-	cluster *cluster.Cluster
-	dir     string
-	warmed  shape // Of the cluster, if it is warm and may serve another row.
+	cluster   *cluster.Cluster
+	dir       string
+	clientTLS *tls.Config
+	warmed    shape // Of the cluster, if it is warm and may serve another row.
 }
 
 // prepare replaces the ensemble with a new one that is not started.
@@ -51,8 +54,11 @@ func (r *rig) prepare(s shape) (err error) {
 		return err
 	}
 	opts := cluster.Options{Dir: r.dir, Kinds: cluster.Of(s.voters, r.server.kind), Env: r.server.environment(r.options, s)}
+	if opts.Settings, r.clientTLS = (cluster.Settings{}), nil; s.tls {
+		opts.Settings, r.clientTLS = cluster.TLS(r.dir)
+	}
 	if s.purged {
-		opts.Settings = cluster.Settings{"autopurge.purgeInterval": "1"}
+		opts.Settings["autopurge.purgeInterval"] = "1"
 	}
 	if s.slowDisk {
 		if opts.Wrapper, err = slowDiskWrapper(); err != nil {

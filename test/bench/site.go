@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -20,12 +21,13 @@ import (
 type site struct {
 	members []*cluster.Member // Those of a user's ensemble have an address and no process.
 	root    string
+	tls     *tls.Config // For the load, if the members have TLS.
 }
 
 func (r *rig) newSite() (*site, error) {
 	s, parent := new(site), "/"
 	if r.connect == "" {
-		s.members = r.cluster.Members
+		s.members, s.tls = r.cluster.Members, r.clientTLS
 	} else {
 		var err error
 		if s.members, parent, err = parseConnectString(r.connect); err != nil {
@@ -66,7 +68,7 @@ func addrsOf(members []*cluster.Member) []string {
 
 // dial starts n sessions, spread evenly over the members.
 func (s *site) dial(n int) (load.Crowd, error) {
-	return load.DialCrowd(addrsOf(s.members), n, load.SessionTimeout)
+	return load.DialCrowd(addrsOf(s.members), s.tls, n, load.SessionTimeout)
 }
 
 // follower returns a member that follows.

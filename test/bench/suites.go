@@ -10,6 +10,7 @@ func suites(o *options) []suite {
 	return []suite{
 		{"main", mainSuite(o)},
 		{"failover", failoverSuite()},
+		{"tls", tlsSuite(o)},
 		{"wide", wideSuite(o)},
 		{"failover-large", largeFailoverSuite(o)},
 		{"huge", []scenario{huge(o.scaled(10_000_000))}},
@@ -44,6 +45,22 @@ func mainSuite(o *options) []scenario {
 			run: func(ctx context.Context, r *rig) ([]report.Figure, error) { return largeTree(ctx, r, nodes) },
 		},
 	}
+}
+
+// tlsSuite has mutual TLS on every connection, on both servers.
+func tlsSuite(o *options) []scenario {
+	const target = 3
+	return []scenario{{
+		ownMembers: true,
+		rows: []report.Row{
+			rate("tls-writes", "Writes, pipelined, with TLS", target),
+			rate("tls-reads", "Reads, pipelined, with TLS", target),
+			rate("tls-mixed", "Nine reads to one write, pipelined, with TLS", target),
+		},
+		run: func(ctx context.Context, r *rig) ([]report.Figure, error) {
+			return r.onWarm(ctx, shape{voters: 3, tls: true}, writes(o).measure, reads(o).measure, mixed(o).measure)
+		},
+	}}
 }
 
 // fewSessions is enough to show whether idle clients are dropped.

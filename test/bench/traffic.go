@@ -129,7 +129,7 @@ func (t traffic) measureThrough(ctx context.Context, s *site, members []*cluster
 		return report.Figure{}, err
 	}
 	// Starting a session is a write, so its member has the new nodes.
-	crowd, err := load.DialCrowd(addrsOf(members), t.connections, load.SessionTimeout)
+	crowd, err := load.DialCrowd(addrsOf(members), s.tls, t.connections, load.SessionTimeout)
 	if err != nil {
 		return report.Figure{}, err
 	}

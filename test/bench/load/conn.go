@@ -1,6 +1,7 @@
 package load
 
 import (
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ var ErrWrongReply = errors.New("wrong reply")
 // A Conn is a connection and its session, for one goroutine at a time.
 type Conn struct {
 	addr    string
+	tls     *tls.Config
 	session zkraw.Session
 	socket  net.Conn
 	raw     syscall.RawConn
@@ -43,9 +45,11 @@ type Conn struct {
 	events         int
 }
 
-// Dial starts a session.
-func Dial(addr string, timeout time.Duration) (*Conn, error) {
-	c := &Conn{addr: addr, buffer: make([]byte, firstBuffer)}
+// Dial starts a session in plaintext.
+func Dial(addr string, timeout time.Duration) (*Conn, error) { return dial(addr, nil, timeout) }
+
+func dial(addr string, secure *tls.Config, timeout time.Duration) (*Conn, error) {
+	c := &Conn{addr: addr, tls: secure, buffer: make([]byte, firstBuffer)}
 	c.session = zkraw.Session{Timeout: timeout, Password: make([]byte, passwordSize)}
 	if err := c.connect(); err != nil {
 		return nil, err
@@ -56,7 +60,7 @@ func Dial(addr string, timeout time.Duration) (*Conn, error) {
 // Resume continues the session on a new connection to the same server.
 func (c *Conn) Resume() error {
 	c.Drop()
-	*c = Conn{addr: c.addr, session: c.session, buffer: c.buffer}
+	*c = Conn{addr: c.addr, tls: c.tls, session: c.session, buffer: c.buffer}
 	return c.connect()
 }
 
@@ -65,7 +69,9 @@ func (c *Conn) connect() error {
 	if err != nil {
 		return err
 	}
-	c.socket = socket
+	if c.socket = socket; c.tls != nil {
+		c.socket = tls.Client(socket, c.tls)
+	}
 	if c.raw, err = socket.(*net.TCPConn).SyscallConn(); err == nil {
 		err = c.handshake()
 	}
@@ -159,7 +165,7 @@ func (c *Conn) flush(now time.Time) error {
 			return err
 		}
 	}
-	if c.raw != nil && c.sent-c.answered <= 1 {
+	if c.raw != nil && c.sent-c.answered == 1 {
 		return c.raw.Read(c.writeAndPark)
 	}
 	return c.write()

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"time"
 
@@ -81,11 +82,11 @@ type Crowd []*Conn
 // crowdParallelism keeps a crowd's connects within Java's default listen backlog of 50.
 const crowdParallelism = 48
 
-// DialCrowd starts n sessions, taking the addresses in turn.
-func DialCrowd(addrs []string, n int, timeout time.Duration) (Crowd, error) {
+// DialCrowd starts n sessions, taking the addresses in turn. They use TLS unless secure is nil.
+func DialCrowd(addrs []string, secure *tls.Config, n int, timeout time.Duration) (Crowd, error) {
 	crowd := make(Crowd, n)
 	err := crowd.Each(func(i int, _ *Conn) (err error) {
-		crowd[i], err = Dial(addrs[i%len(addrs)], timeout)
+		crowd[i], err = dial(addrs[i%len(addrs)], secure, timeout)
 		return err
 	})
 	if err != nil {
