@@ -70,10 +70,10 @@ func timeEvents(watcher *load.Conn, n int) (time.Duration, error) {
 	var busy time.Duration
 	var last time.Time
 	for range n {
-		at, err := watcher.AwaitEvents(1)
-		if err != nil {
+		if _, err := watcher.AwaitEvents(1); err != nil {
 			return 0, err
 		}
+		at := time.Now() // Not when it arrived, since all may arrive together.
 		if gap := at.Sub(last); gap < betweenTicks {
 			busy += gap
 		}
