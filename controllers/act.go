@@ -40,6 +40,10 @@ func (r *reconciler) act(ctx context.Context, s *snapshot, p plan.Plan) (plan.Ou
 	}
 	ensemble := s.Ensemble
 	ensemble.Identity = p.Identity
+	var err error
+	if ensemble.UserAuthority, err = r.readUserSecrets(ctx, s); err != nil {
+		return outcome, err
+	}
 	objects, err := ensemble.Objects(p.Shape)
 	if err != nil {
 		return outcome, stalled(v1alpha1.ReasonInvalidSpec, err)
@@ -73,8 +77,12 @@ func (r *reconciler) takeStep(ctx context.Context, s *snapshot, step plan.Step) 
 }
 
 func (r *reconciler) perform(ctx context.Context, s *snapshot, action plan.Action) error {
-	admin := func(seat render.Seat) adminapi.Client {
-		return adminapi.Client{URL: s.urls[seat], Token: s.Identity.AdminToken, HTTP: r.members.http}
+	call := func(seat render.Seat, request func(adminapi.Client) error) error {
+		certificate, err := s.Identity.Keyring.Operator(s.Identity.ID, s.Now)
+		if err != nil {
+			return err
+		}
+		return request(r.members.client(s.addresses[s.Pods[seat].UID], certificate))
 	}
 	switch a := action.(type) {
 	case plan.Evict:
@@ -82,14 +90,16 @@ func (r *reconciler) perform(ctx context.Context, s *snapshot, action plan.Actio
 	case plan.Replace:
 		return r.replace(ctx, s, a)
 	case plan.Handoff:
-		return admin(a.Leader).Handoff(ctx, adminapi.Handoff{To: new(s.names.ID(a.To))})
+		return call(a.Leader, func(c adminapi.Client) error { return c.Handoff(ctx, adminapi.Handoff{To: new(s.names.ID(a.To))}) })
 	case plan.Reconfigure:
-		return admin(a.Leader).ChangeMembership(ctx, a.Change)
+		return call(a.Leader, func(c adminapi.Client) error { return c.ChangeMembership(ctx, a.Change) })
 	case plan.CreateChroot:
-		return admin(a.Leader).CreateChroot(ctx, a.Chroot)
+		return call(a.Leader, func(c adminapi.Client) error { return c.CreateChroot(ctx, a.Chroot) })
+	case plan.RefreshCertificates:
+		return r.markPod(ctx, s.pod(a.Seat, a.UID), metav1.ObjectMeta{Annotations: map[string]string{render.AnnotationCertificates: a.Version}})
 	case plan.AdoptClaim:
 		claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.names.Claim(a.Volume, a.Seat)}}
-		return r.label(ctx, claim, s.names.Selector(a.Seat.Group))
+		return r.mark(ctx, claim, metav1.ObjectMeta{Labels: s.names.Selector(a.Seat.Group)})
 	case plan.GrowClaim:
 		return r.growClaim(ctx, s, a)
 	case plan.OwnClaim:
@@ -114,22 +124,28 @@ func (s *snapshot) claim(c plan.Claim) *corev1.PersistentVolumeClaim {
 }
 
 func (r *reconciler) relabel(ctx context.Context, s *snapshot, a plan.Relabel) error {
-	err := r.label(ctx, s.pod(a.Seat, a.UID), map[string]string{
+	err := r.markPod(ctx, s.pod(a.Seat, a.UID), metav1.ObjectMeta{Labels: map[string]string{
 		v1alpha1.LabelRole:      a.Labels.Role,
 		v1alpha1.LabelInService: strconv.FormatBool(a.Labels.InService),
-	})
-	if apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, metav1.CauseTypeFieldValueInvalid) {
-		return errStale // The pod has gone, or its successor has another UID.
-	}
+	}})
 	if err == nil && !a.Labels.InService && s.Pods[a.Seat].Labels.InService {
 		r.announce(ctx, s, corev1.EventTypeWarning, "MemberLost", "took "+s.names.Pod(a.Seat)+" out of the Service, because the leader has no link to it")
 	}
 	return err
 }
 
-// label adds labels to the object of this name and, if it has one, this UID.
-func (r *reconciler) label(ctx context.Context, object client.Object, labels map[string]string) error {
-	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{UID: object.GetUID(), Labels: labels}})
+func (r *reconciler) markPod(ctx context.Context, pod *corev1.Pod, marks metav1.ObjectMeta) error {
+	err := r.mark(ctx, pod, marks)
+	if apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, metav1.CauseTypeFieldValueInvalid) {
+		return errStale // The pod has gone, or its successor has another UID.
+	}
+	return err
+}
+
+// mark adds labels and annotations to the object of this name and, if it has one, this UID.
+func (r *reconciler) mark(ctx context.Context, object client.Object, marks metav1.ObjectMeta) error {
+	marks.UID = object.GetUID()
+	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: marks})
 	if err != nil {
 		return err
 	}

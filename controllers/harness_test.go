@@ -2,11 +2,14 @@ package controllers
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
@@ -34,6 +37,7 @@ import (
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
 	"github.com/zkensemble/zkensemble/controllers/render"
 	"github.com/zkensemble/zkensemble/peer/adminapi"
+	"github.com/zkensemble/zkensemble/peer/pki"
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
@@ -73,14 +77,23 @@ type site struct {
 	// writes counts the operator's writes, other than of Events, and other than repeats of a real change that the API server turns away.
 	writes atomic.Int64
 
-	mu      sync.Mutex
-	members map[string]adminapi.Status // by address; one that is missing is silent
-	changed chan struct{}
+	mu           sync.Mutex
+	members      map[string]adminapi.Status  // by address; one that is missing is silent
+	certificates map[string]*tls.Certificate // by address
+	changed      chan struct{}
 }
 
 func newSite(t *testing.T) *site {
 	s := &site{T: t, namespace: fmt.Sprint("site", counter.Add(1)), members: map[string]adminapi.Status{}, changed: make(chan struct{})}
-	s.admin = httptest.NewServer(http.HandlerFunc(s.serveStatus))
+	s.certificates = map[string]*tls.Certificate{}
+	s.admin = httptest.NewUnstartedServer(http.HandlerFunc(s.serveStatus))
+	s.admin.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError) // Refused handshakes are expected.
+	s.admin.Listener = tls.NewListener(s.admin.Listener, &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.certificates[hello.Conn.RemoteAddr().(*net.TCPAddr).IP.String()], nil
+	}})
+	s.admin.Start()
 	t.Cleanup(s.admin.Close)
 	s.must(kube.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: s.namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
@@ -114,9 +127,11 @@ func (s *site) startOperator(peerImage string) (stop func()) {
 	mgr, err := NewManager(ctx, counted, Options{
 		PeerImage:  peerImage,
 		Namespaces: []string{s.namespace},
-		Members: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
-			return net.Dial("tcp", s.admin.Listener.Addr().String()) // Whatever the pod's address.
-		}},
+		// One server stands in for every pod, and learns which from the address that the call comes from.
+		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+			pod := &net.TCPAddr{IP: netip.MustParseAddrPort(address).Addr().AsSlice()}
+			return (&net.Dialer{LocalAddr: pod}).DialContext(ctx, network, s.admin.Listener.Addr().String())
+		},
 		Manager: manager.Options{Metrics: server.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}},
 	})
 	s.must(err)
@@ -193,6 +208,12 @@ func get[T any, P interface {
 
 func (s *site) ensemble(name string) *v1alpha1.ZKEnsemble { return get[v1alpha1.ZKEnsemble](s, name) }
 
+func (s *site) identity(name string) render.Identity {
+	id, err := render.IdentityOf(get[corev1.Secret](s, name+"-identity"))
+	s.must(err)
+	return id
+}
+
 // await waits for the Ready condition to speak of the current spec, with this reason.
 func (s *site) await(name string, reason v1alpha1.Reason) (e *v1alpha1.ZKEnsemble) {
 	s.Helper()
@@ -214,6 +235,7 @@ func (s *site) awaitStall(reason v1alpha1.Reason, mention string) {
 // runPods does the work of the StatefulSet controller and the kubelet.
 func (s *site) runPods(name string) (pods []*corev1.Pod) {
 	set := get[appsv1.StatefulSet](s, name)
+	keyring := s.identity(name).Keyring
 	for i := range *set.Spec.Replicas {
 		pod := &corev1.Pod{ObjectMeta: *set.Spec.Template.ObjectMeta.DeepCopy(), Spec: *set.Spec.Template.Spec.DeepCopy()}
 		pod.Namespace, pod.Name, pod.Spec.NodeName = s.namespace, fmt.Sprint(name, "-", i), "node"
@@ -228,6 +250,11 @@ func (s *site) runPods(name string) (pods []*corev1.Pod) {
 		s.must(kube.Create(s.Context(), pod))
 		n := counter.Add(1)
 		s.setStatus(pod, fmt.Sprintf(`{podIP: 127.1.%d.%d, conditions: [{type: Ready, status: "True"}]}`, n/256, n%256))
+		certificate, err := tls.X509KeyPair(pki.EncodeCertificates(keyring.Certificates.Certificates()[i]), keyring.MemberKeys[pod.Name])
+		s.must(err)
+		s.mu.Lock()
+		s.certificates[pod.Status.PodIP] = &certificate
+		s.mu.Unlock()
 		pods = append(pods, pod)
 	}
 	s.setStatus(set, fmt.Sprintf("{observedGeneration: %d}", set.Generation))
@@ -243,7 +270,8 @@ func (s *site) setStatus(object client.Object, status string) {
 
 // elect has the members report one leader, except for the silent ones.
 func (s *site) elect(pods []*corev1.Pod, epoch adminapi.Epoch, leader int, silent ...int) {
-	names := render.NamesOf(s.ensemble(pods[0].Labels[v1alpha1.LabelEnsemble]))
+	name := pods[0].Labels[v1alpha1.LabelEnsemble]
+	names, trusted := render.NamesOf(s.ensemble(name)), s.identity(name).Keyring.Fingerprint()
 	var membership strings.Builder
 	var learners []adminapi.Learner
 	for i, seat := range render.Voters.Seats(len(pods)) {
@@ -257,6 +285,7 @@ func (s *site) elect(pods []*corev1.Pod, epoch adminapi.Epoch, leader int, silen
 	for i, pod := range pods {
 		status := adminapi.Status{
 			ID: quorum.ServerID(i + 1), Instance: string(pod.UID), Role: adminapi.Follower, State: adminapi.Serving, Epoch: epoch, Membership: membership.String(),
+			Certificate: &adminapi.Certificate{Authorities: []string{trusted}},
 		}
 		if i == leader {
 			status.Role, status.Learners = adminapi.Leader, learners

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -14,13 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
+	"github.com/zkensemble/zkensemble/controllers/pki"
 	"github.com/zkensemble/zkensemble/controllers/plan"
 	"github.com/zkensemble/zkensemble/controllers/render"
 )
 
 const ensembleKind = "ZKEnsemble"
 
-// observeIdentity reads the Secret, or makes up the identity to store in a new one.
+// observeIdentity reads the Secret, or makes up the identity to store in a new one. Either way, the certificates are those that are due.
 func (r *reconciler) observeIdentity(ctx context.Context, _ client.Reader, s *snapshot) error {
 	secret := &corev1.Secret{}
 	switch err := r.uncached.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: s.names.Secret()}, secret); {
@@ -32,12 +34,19 @@ func (r *reconciler) observeIdentity(ctx context.Context, _ client.Reader, s *sn
 	default:
 		return err
 	}
-	return nil
+	stored := s.Identity.Keyring
+	renewed, err := stored.Renewed(pki.Need{Ensemble: s.Identity.ID, Holders: s.Holders(), InUse: s.authoritiesInUse}, s.Now)
+	s.Identity.Keyring, s.Authority = renewed, renewed.Fingerprint()
+	s.rekeyed = !bytes.Equal(renewed.AuthorityKey, stored.AuthorityKey)
+	return err
 }
 
 // newIdentity keeps the id of claims that have outlived their Secret, and founds nothing over them.
 func (r *reconciler) newIdentity(s *snapshot) render.Identity {
-	id := render.Identity{ID: rand.Text(), Secret: rand.Text(), AdminToken: rand.Text(), DefaultImage: r.peerImage, Founders: int(s.Spec.Replicas)}
+	id := render.Identity{ID: rand.Text(), Secret: rand.Text(), DefaultImage: r.peerImage, Founders: int(s.Spec.Replicas)}
+	if voters := s.set(render.Voters); voters != nil && metav1.IsControlledBy(voters, s.ZKEnsemble) {
+		id.Links = render.LinksOf(voters.Spec.Template.Annotations)
+	}
 	for _, claim := range s.lastingClaims() {
 		if stamped := claim.Annotations[render.AnnotationEnsembleID]; stamped != "" {
 			id.ID, id.Founders = stamped, 0
@@ -71,14 +80,30 @@ func (r *reconciler) storeIdentity(ctx context.Context, s *snapshot, id render.I
 	for _, c := range s.lastingClaims() {
 		want.OwnerReferences = append(want.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Name: c.Name, UID: c.UID})
 	}
+	var err error
 	if s.secret == nil {
-		return r.client.Create(ctx, want)
+		err = r.client.Create(ctx, want)
+	} else if err = s.checkSecret(); err == nil {
+		err = r.updateSecret(ctx, s, want)
 	}
-	if err := s.checkSecret(); err != nil {
-		return err
+	if err == nil && s.rekeyed && len(s.Pods) > 0 {
+		r.announce(ctx, s, corev1.EventTypeWarning, "NewAuthority", "made a new CA and new keys, because the Secret "+want.Name+" or a key in it was missing")
 	}
+	return err
+}
+
+// renewOnly is all that is done for a paused ensemble, whose certificates would otherwise run out.
+func (r *reconciler) renewOnly(ctx context.Context, s *snapshot) error {
+	if !s.ownsSecret() || s.rekeyed {
+		return nil
+	}
+	return r.storeIdentity(ctx, s, s.Identity)
+}
+
+func (r *reconciler) updateSecret(ctx context.Context, s *snapshot, want *corev1.Secret) error {
 	next := s.secret.DeepCopy()
 	next.OwnerReferences = want.OwnerReferences
+	maps.Copy(next.Data, want.Data)
 	if next.Annotations == nil {
 		next.Annotations = map[string]string{}
 	}

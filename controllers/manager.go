@@ -3,12 +3,13 @@ package controllers
 import (
 	"context"
 	"fmt"
-	"net/http"
+	"net"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -36,6 +37,7 @@ import (
 // +kubebuilder:rbac:groups=zkensemble.io,resources=zkensembles/status,verbs=update
 // +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;configmaps,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods;persistentvolumeclaims,verbs=list;watch;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
@@ -53,6 +55,7 @@ const (
 	// workers is far more than the work needs, so that ensembles whose leaders are slow to answer delay no others.
 	workers        = 32
 	podsByNode     = "spec.nodeName"
+	byEnsemble     = "ensemble"
 	openShiftGroup = "security.openshift.io"
 )
 
@@ -62,16 +65,21 @@ type Options struct {
 	PeerImage string
 	// Namespaces are those to watch. If empty, all are.
 	Namespaces []string
-	// Members carries calls to members. If nil, they are made directly, with no proxy.
-	Members http.RoundTripper
+	// Namespace is the operator's own, which NetworkPolicies admit. If empty, they admit an operator in any.
+	Namespace string
+	// Dial connects to members. If nil, it is done directly, with no proxy.
+	Dial Dialer
 	// Manager sets leader election, probes and metrics. Its Scheme and Cache are replaced.
 	Manager manager.Options
 }
 
+// Dialer is like [net.Dialer.DialContext].
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
 // NewScheme returns the kinds that the operator reads and writes.
 func NewScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, policyv1.AddToScheme, v1alpha1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, networkingv1.AddToScheme, policyv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		panic(err)
 	}
@@ -95,18 +103,19 @@ func NewManager(ctx context.Context, config *rest.Config, o Options) (manager.Ma
 	if err != nil {
 		return nil, err
 	}
-	if o.Members == nil {
-		o.Members = &http.Transport{DisableKeepAlives: true} // A pod's address may be another's by the next call.
+	if o.Dial == nil {
+		o.Dial = (&net.Dialer{Timeout: maxSilence}).DialContext
 	}
 	r := &reconciler{
 		client:    client.WithFieldOwner(mgr.GetClient(), render.Manager),
 		uncached:  mgr.GetAPIReader(),
 		events:    mgr.GetEventRecorder(render.Manager),
-		members:   newMembers(&http.Client{Transport: o.Members}),
+		members:   newMembers(o.Dial),
 		peerImage: o.PeerImage,
+		namespace: o.Namespace,
 		openShift: openShift,
 	}
-	return mgr, r.register(mgr)
+	return mgr, r.register(ctx, mgr)
 }
 
 func servesGroup(config *rest.Config, name string) (bool, error) {
@@ -147,7 +156,7 @@ func slimNode(object any) (any, error) {
 	return object, nil
 }
 
-func (r *reconciler) register(mgr manager.Manager) error {
+func (r *reconciler) register(ctx context.Context, mgr manager.Manager) error {
 	byLabel := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
 		return []reconcile.Request{ensembleOf(o)}
 	})
@@ -156,16 +165,23 @@ func (r *reconciler) register(mgr manager.Manager) error {
 	}}
 	b := builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.ZKEnsemble{}).
-		Watches(&corev1.Pod{}, byLabel).
-		Watches(&corev1.PersistentVolumeClaim{}, byLabel).
 		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(r.ensemblesOnNode), builder.WithPredicates(nodeChanged)).
 		WatchesRawSource(source.Func(r.members.start)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second),
 		})
+	parts := []client.Object{&corev1.Pod{}, &corev1.PersistentVolumeClaim{}}
 	for _, kind := range renderedKinds() {
-		b.Watches(kind.object, byLabel)
+		parts = append(parts, kind.object)
+	}
+	for _, part := range parts {
+		b.Watches(part, byLabel)
+		// A label selector would scan the namespace, which may hold hundreds of ensembles.
+		err := mgr.GetFieldIndexer().IndexField(ctx, part, byEnsemble, func(o client.Object) []string { return []string{ensembleOf(o).Name} })
+		if err != nil {
+			return err
+		}
 	}
 	return b.Complete(r)
 }

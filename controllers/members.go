@@ -2,6 +2,8 @@ package controllers
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"net/http"
 	"reflect"
 	"sync"
@@ -14,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/zkensemble/zkensemble/peer/adminapi"
+	"github.com/zkensemble/zkensemble/peer/pki"
+	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
 const (
@@ -24,15 +28,23 @@ const (
 	maxRedial  = time.Second
 )
 
-// addresses are the admin URLs of an ensemble's pods.
-type addresses map[types.UID]string
+// address is a member's admin port, and what must be proved there.
+type address struct {
+	url         string
+	ensemble    string
+	member      quorum.ServerID
+	authorities *x509.CertPool
+}
+
+// addresses are those of an ensemble's pods.
+type addresses map[types.UID]address
 
 // reports are the words of those of an ensemble's pods that answer.
 type reports map[types.UID]*adminapi.Status
 
 // members follows every member's status as a stream, so that a change shows at once and no reconcile waits for the network.
 type members struct {
-	http  *http.Client
+	dial  Dialer
 	ctx   context.Context
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
 
@@ -41,15 +53,26 @@ type members struct {
 }
 
 type stream struct {
-	url  string
-	stop context.CancelFunc
+	address address
+	stop    context.CancelFunc
 	// awaited is set until the first result, for a pod that was there before the operator.
 	awaited bool
 	report  *adminapi.Status
 }
 
-func newMembers(c *http.Client) *members {
-	return &members{http: c, streams: map[client.ObjectKey]map[types.UID]*stream{}}
+func newMembers(dial Dialer) *members {
+	return &members{dial: dial, streams: map[client.ObjectKey]map[types.UID]*stream{}}
+}
+
+// client calls a member. A report needs no certificate, so a member that has yet to trust a new CA still gives one.
+func (m *members) client(to address, certificate tls.Certificate) adminapi.Client {
+	return adminapi.Client{URL: to.url, HTTP: &http.Client{Transport: &http.Transport{
+		DialContext:     m.dial,
+		TLSClientConfig: pki.DialConfig(certificate, to.authorities, pki.Member(to.ensemble, to.member)),
+		// A handshake outlives the request that began it.
+		TLSHandshakeTimeout: maxSilence,
+		DisableKeepAlives:   true,
+	}}}
 }
 
 // start is called by the controller, before its first reconcile.
@@ -65,20 +88,21 @@ func (m *members) follow(ensemble client.ObjectKey, pods addresses) (latest repo
 	defer m.mu.Unlock()
 	before, known := m.streams[ensemble]
 	for uid, s := range before {
-		if pods[uid] != s.url {
+		if pods[uid].url != s.address.url {
 			s.stop()
 			delete(before, uid)
 		}
 	}
 	now := make(map[types.UID]*stream, len(pods))
 	latest, heard = reports{}, true
-	for uid, url := range pods {
+	for uid, at := range pods {
 		s := before[uid]
 		if s == nil {
 			ctx, stop := context.WithCancel(m.ctx)
-			s = &stream{url: url, stop: stop, awaited: !known}
+			s = &stream{stop: stop, awaited: !known}
 			go m.listen(ctx, ensemble, s)
 		}
+		s.address = at // The next dial trusts the CAs of the day.
 		now[uid], latest[uid], heard = s, s.report, heard && !s.awaited
 	}
 	m.streams[ensemble] = now
@@ -105,8 +129,9 @@ func (m *members) ask(ctx context.Context, ensemble client.ObjectKey) reports {
 		if s.report == nil {
 			continue
 		}
+		member := m.client(s.address, tls.Certificate{})
 		asking.Go(func() {
-			if report, err := (adminapi.Client{URL: s.url, HTTP: m.http}).Status(ctx); err == nil {
+			if report, err := member.Status(ctx); err == nil {
 				m.mu.Lock()
 				defer m.mu.Unlock()
 				answers[uid] = &report
@@ -120,9 +145,12 @@ func (m *members) ask(ctx context.Context, ensemble client.ObjectKey) reports {
 
 func (m *members) listen(ctx context.Context, ensemble client.ObjectKey, s *stream) {
 	for delay := minRedial; ; delay = min(2*delay, maxRedial) {
+		m.mu.Lock()
+		member := m.client(s.address, tls.Certificate{})
+		m.mu.Unlock()
 		attempt, hangUp := context.WithCancel(ctx)
 		silence := time.AfterFunc(maxSilence, hangUp)
-		err := adminapi.Client{URL: s.url, HTTP: m.http}.Watch(attempt, func(report adminapi.Status) {
+		err := member.Watch(attempt, func(report adminapi.Status) {
 			silence.Reset(maxSilence)
 			delay = minRedial
 			m.record(ensemble, s, &report)

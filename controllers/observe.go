@@ -12,6 +12,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
+	"github.com/zkensemble/zkensemble/controllers/pki"
 	"github.com/zkensemble/zkensemble/controllers/plan"
 	"github.com/zkensemble/zkensemble/controllers/render"
 )
@@ -35,12 +37,18 @@ const (
 // snapshot is an observation, and the objects behind it.
 type snapshot struct {
 	plan.Observed
-	names render.Names
+	freshness freshness
+	names     render.Names
 	// secret is nil if there is none.
-	secret  *corev1.Secret
-	claims  []corev1.PersistentVolumeClaim
-	objects map[objectID]client.Object
-	urls    map[render.Seat]string
+	secret *corev1.Secret
+	// rekeyed means that the Identity has a CA and keys that the Secret does not.
+	rekeyed bool
+	// authoritiesInUse are the CAs of the keys that the pods hold.
+	authoritiesInUse []pki.PEM
+	claims           []corev1.PersistentVolumeClaim
+	objects          map[objectID]client.Object
+	ips              map[render.Seat]string
+	addresses        addresses
 }
 
 type objectID struct{ kind, name string }
@@ -56,6 +64,7 @@ func renderedKinds() []renderedKind {
 		{"ConfigMap", &corev1.ConfigMap{}, &corev1.ConfigMapList{}},
 		{"Service", &corev1.Service{}, &corev1.ServiceList{}},
 		{"PodDisruptionBudget", &policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{}},
+		{"NetworkPolicy", &networkingv1.NetworkPolicy{}, &networkingv1.NetworkPolicyList{}},
 		{"StatefulSet", &appsv1.StatefulSet{}, &appsv1.StatefulSetList{}},
 	}
 }
@@ -73,20 +82,21 @@ func (r *reconciler) observe(ctx context.Context, key client.ObjectKey, how fres
 	} else if err != nil {
 		return nil, err
 	}
-	s := &snapshot{names: render.NamesOf(e)}
+	s := &snapshot{names: render.NamesOf(e), freshness: how}
 	s.Observed = plan.Observed{
-		Ensemble:      render.Ensemble{ZKEnsemble: e, PlatformAssignsUsers: r.openShift},
+		Ensemble:      render.Ensemble{ZKEnsemble: e, PlatformAssignsUsers: r.openShift, OperatorNamespace: r.namespace},
 		OperatorImage: r.peerImage,
 		Now:           time.Now(),
 	}
-	for _, part := range []func(context.Context, client.Reader, *snapshot) error{observeObjects, observeClaims, r.observeIdentity, r.observePods} {
+	for _, part := range []func(context.Context, client.Reader, *snapshot) error{observeObjects, observeClaims, r.observePods, r.observeIdentity} {
 		if err := part(ctx, reader, s); err != nil {
 			return nil, err
 		}
 	}
+	s.locateMembers()
 	if how == cached {
 		var heard bool
-		if reports, heard = r.members.follow(key, s.addresses()); !heard {
+		if reports, heard = r.members.follow(key, s.addresses); !heard {
 			return nil, errStale
 		}
 	}
@@ -98,15 +108,27 @@ func (r *reconciler) observe(ctx context.Context, key client.ObjectKey, how fres
 }
 
 func (s *snapshot) list(ctx context.Context, reader client.Reader, list client.ObjectList) error {
+	if s.freshness == cached {
+		return reader.List(ctx, list, client.InNamespace(s.Namespace), client.MatchingFields{byEnsemble: s.Name})
+	}
 	return reader.List(ctx, list, client.InNamespace(s.Namespace), client.MatchingLabels(s.names.Owned()))
 }
 
-func (s *snapshot) addresses() addresses {
-	all := addresses{}
-	for seat, url := range s.urls {
-		all[s.Pods[seat].UID] = url
+func (s *snapshot) locateMembers() {
+	s.addresses = addresses{}
+	authorities := s.Identity.Keyring.Pool()
+	for seat, ip := range s.ips {
+		s.addresses[s.Pods[seat].UID] = address{
+			url:      "https://" + net.JoinHostPort(ip, strconv.Itoa(render.AdminPort)),
+			ensemble: s.Identity.ID, member: s.names.ID(seat), authorities: authorities,
+		}
 	}
-	return all
+}
+
+// set is nil if the group has no StatefulSet.
+func (s *snapshot) set(g render.Group) *appsv1.StatefulSet {
+	set, _ := s.objects[objectID{"StatefulSet", s.names.Set(g)}].(*appsv1.StatefulSet)
+	return set
 }
 
 func observeObjects(ctx context.Context, reader client.Reader, s *snapshot) error {
@@ -125,7 +147,7 @@ func observeObjects(ctx context.Context, reader client.Reader, s *snapshot) erro
 		}
 	}
 	for _, g := range render.Groups {
-		if set, ok := s.objects[objectID{"StatefulSet", s.names.Set(g)}].(*appsv1.StatefulSet); ok {
+		if set := s.set(g); set != nil {
 			s.Sets[g] = plan.Set{
 				Pods:     int(*set.Spec.Replicas),
 				Revision: set.Spec.Template.Annotations[render.AnnotationRevision],
@@ -169,7 +191,7 @@ func (r *reconciler) observePods(ctx context.Context, reader client.Reader, s *s
 	if err := s.list(ctx, reader, &list); err != nil {
 		return err
 	}
-	s.Pods, s.urls = map[render.Seat]plan.Pod{}, map[render.Seat]string{}
+	s.Pods, s.ips = map[render.Seat]plan.Pod{}, map[render.Seat]string{}
 	for _, pod := range list.Items {
 		seat, seated := s.names.SeatOfPod(pod.Name)
 		if !seated {
@@ -184,8 +206,9 @@ func (r *reconciler) observePods(ctx context.Context, reader client.Reader, s *s
 			observed.Node = observeNode(node)
 		}
 		s.Pods[seat] = observed
+		s.authoritiesInUse = append(s.authoritiesInUse, pki.PEM(pod.Annotations[render.AnnotationAuthority]))
 		if pod.Status.PodIP != "" {
-			s.urls[seat] = "http://" + net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(render.AdminPort))
+			s.ips[seat] = pod.Status.PodIP
 		}
 	}
 	return nil
@@ -200,11 +223,12 @@ func observeNode(node *corev1.Node) plan.Node {
 
 func observePod(pod *corev1.Pod) plan.Pod {
 	p := plan.Pod{
-		UID:      pod.UID,
-		Revision: pod.Annotations[render.AnnotationRevision],
-		Since:    pod.CreationTimestamp.Time,
-		Labels:   plan.Labels{Role: pod.Labels[v1alpha1.LabelRole], InService: pod.Labels[v1alpha1.LabelInService] == "true"},
-		Replace:  pod.Annotations[v1alpha1.AnnotationReplace] == "true",
+		UID:          pod.UID,
+		Revision:     pod.Annotations[render.AnnotationRevision],
+		Since:        pod.CreationTimestamp.Time,
+		Labels:       plan.Labels{Role: pod.Labels[v1alpha1.LabelRole], InService: pod.Labels[v1alpha1.LabelInService] == "true"},
+		Certificates: pod.Annotations[render.AnnotationCertificates],
+		Replace:      pod.Annotations[v1alpha1.AnnotationReplace] == "true",
 	}
 	for _, c := range pod.Spec.Containers {
 		if c.Name == render.Container {

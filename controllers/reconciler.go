@@ -16,7 +16,7 @@ import (
 	"github.com/zkensemble/zkensemble/controllers/plan"
 )
 
-// Changes arrive as events. These delays are for what only time changes, and for the Secret, which is not watched.
+// Changes arrive as events. These delays are for what only time changes, and for Secrets, which are not watched.
 const (
 	retryStale  = time.Second
 	recheckBusy = 10 * time.Second
@@ -35,6 +35,7 @@ type reconciler struct {
 	events    events.EventRecorder
 	members   *members
 	peerImage string
+	namespace string
 	openShift bool
 }
 
@@ -62,17 +63,20 @@ func (r *reconciler) round(ctx context.Context, key client.ObjectKey) (plan.Step
 		return plan.Step{}, err
 	}
 	p := plan.Next(seen.Observed)
-	if !seen.Spec.Paused && (p.Risky || !seen.ownsSecret()) {
+	if !seen.Spec.Paused && (p.Risky || seen.rekeyed || !seen.ownsSecret()) {
 		if seen, err = r.observe(ctx, key, fresh); err != nil {
 			return plan.Step{}, err
 		}
 		p = plan.Next(seen.Observed)
 	}
 	var outcome plan.Outcome
-	if !seen.Spec.Paused {
-		if outcome, err = r.act(ctx, seen, p); isStale(err) {
-			return outcome.Step, err
-		}
+	if seen.Spec.Paused {
+		err = r.renewOnly(ctx, seen)
+	} else {
+		outcome, err = r.act(ctx, seen, p)
+	}
+	if isStale(err) {
+		return outcome.Step, err
 	}
 	if err != nil {
 		outcome.Step, err = explain(err, outcome.Step)

@@ -46,7 +46,7 @@ func TestNewLeaderShowsInStatusLabelsAndEvents(t *testing.T) {
 
 func TestNothingIsWrittenWhenNothingHasChanged(t *testing.T) {
 	s := operated(t)
-	s.serve("zk", "{storage: {log: {}}, service: {type: NodePort}, resources: {limits: {cpu: '0.5'}}, podTemplate: {spec: {containers: [{name: zkpeer, env: [{name: A}]}]}}}")
+	s.serve("zk", "{storage: {log: {}}, tls: {}, service: {type: NodePort}, resources: {limits: {cpu: '0.5'}}, podTemplate: {spec: {containers: [{name: zkpeer, env: [{name: A}]}]}}}")
 	before := s.rest()
 
 	s.touch(get[corev1.Service](s, "zk"))
@@ -124,24 +124,6 @@ func TestAnothersObjectIsNotTakenOver(t *testing.T) {
 	s.awaitStall(v1alpha1.ReasonNameTaken, "a Service named zk")
 	if get[corev1.Service](s, "zk").ResourceVersion != theirs.ResourceVersion {
 		t.Error("their Service was changed")
-	}
-}
-
-func TestLostSecretIsRemadeWithTheSameIDAndNoFounding(t *testing.T) {
-	s := operated(t)
-	s.serve("zk", "{}")
-	s.eventually("the claims to own the Secret", func() bool { return len(get[corev1.Secret](s, "zk-identity").OwnerReferences) == 4 })
-	lost := get[corev1.Secret](s, "zk-identity")
-
-	s.must(kube.Delete(t.Context(), lost))
-	s.touch(s.ensemble("zk"))
-
-	if remade := get[corev1.Secret](s, "zk-identity"); string(remade.Data["id"]) != string(lost.Data["id"]) {
-		t.Errorf("the members would refuse their volumes: id %s became %s", lost.Data["id"], remade.Data["id"])
-	}
-	s.await("zk", v1alpha1.ReasonRollingOut)
-	if cfg := get[corev1.ConfigMap](s, "zk-config").Data["zoo.cfg"]; !strings.Contains(cfg, "foundEnsemble=false") {
-		t.Error(cfg)
 	}
 }
 

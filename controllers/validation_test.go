@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -57,10 +58,19 @@ func TestSpecsOnApply(t *testing.T) {
 		"{chroots: [{path: /a/.b}]}": "", "{chroots: [{path: a}]}": "absolute", "{chroots: [{path: /a/}]}": "absolute",
 		"{chroots: [{path: /a/../b}]}": "absolute", "{chroots: [{path: /zookeeper/quota}]}": "outside /zookeeper",
 		"{chroots: [{path: /a, acl: [{scheme: world, id: anyone, permissions: all}]}]}": "permissions",
+		"{tls: {dnsNames: ['*.example.com']}}":                                          "", "{tls: {dnsNames: [10.0.0.1]}}": "dnsNames", "{tls: {secretName: a, dnsNames: [b]}}": "instead",
+		"{tls: {clientCertificates: Required}}": "needs clientCASecretName", "{tls: {clientCASecretName: a}}": "no effect",
+		"{tls: {secretName: a, clientCertificates: Optional}, auth: {required: true}}": "", "{tls: {}, auth: {required: true}}": "refuse every client",
+		"{auth: {superUser: a}}": "is a SASL user", "{auth: {usersSecretName: a, jaasSecretName: b}}": "not both", "{auth: {usersSecretName: ../a}}": "usersSecretName",
+		"{config: {admin.tokenFile: x}}": "admin port", "{config: {ssl.enabledProtocols: TLSv1.3}}": "",
 	}
-	withLog := &v1alpha1.ZKEnsemble{Spec: v1alpha1.ZKEnsembleSpec{Storage: v1alpha1.Storage{Log: &v1alpha1.Volume{}}}}
-	for key := range (render.Ensemble{ZKEnsemble: withLog}).OwnedSettings() {
-		cases["{config: {"+key+": x}}"], cases["{config: {zookeeper."+key+": x}}"] = key, key
+	withAll := &v1alpha1.ZKEnsemble{Spec: v1alpha1.ZKEnsembleSpec{
+		Storage: v1alpha1.Storage{Log: &v1alpha1.Volume{}}, TLS: &v1alpha1.TLS{ClientCertificates: v1alpha1.ClientCertificatesRequired},
+		Auth: v1alpha1.Auth{UsersSecretName: "a", SuperUser: "a", Required: true},
+	}}
+	for key := range (render.Ensemble{ZKEnsemble: withAll}).OwnedSettings() {
+		family := regexp.MustCompile(`^\w+(\.\w+)?`).FindString(key)
+		cases["{config: {"+key+": x}}"], cases["{config: {zookeeper."+key+": x}}"] = family, family
 	}
 	for spec, refusal := range cases {
 		s.expect(spec, s.create(fmt.Sprint("e", counter.Add(1)), spec), refusal)

@@ -34,6 +34,9 @@ type ZKEnsembleStatus struct {
 	// ConnectString is the address for clients inside the cluster.
 	ConnectString string `json:"connectString,omitempty"`
 
+	// ClientsFrom says whom the NetworkPolicy admits to the clients' ports.
+	ClientsFrom string `json:"clientsFrom,omitempty"`
+
 	// Selector matches the voters' pods, for the scale subresource.
 	Selector string `json:"selector,omitempty"`
 
@@ -135,6 +138,7 @@ const (
 	ReasonGrowingVolumes Reason = "GrowingVolumes"
 	ReasonCreatingChroot Reason = "CreatingChroot"
 	ReasonInvalidSpec    Reason = "InvalidSpec"
+	ReasonSecretMissing  Reason = "SecretMissing"
 	ReasonNameTaken      Reason = "NameTaken"
 	ReasonRefused        Reason = "Refused"
 )

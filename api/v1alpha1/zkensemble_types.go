@@ -21,6 +21,7 @@ import (
 // +kubebuilder:printcolumn:name=Epoch,type=integer,JSONPath=.status.epoch
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=.metadata.creationTimestamp
+// +kubebuilder:printcolumn:name="Clients From",type=string,priority=1,JSONPath=.status.clientsFrom
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 43",message="the name must have at most 43 characters, to fit in the labels of its pods"
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z][-a-z0-9]*$')",message="the name must be a valid Service name: a letter, then lower-case letters, digits and hyphens"
@@ -48,6 +49,7 @@ type ZKEnsembleList struct {
 //
 // +kubebuilder:validation:Optional
 // +kubebuilder:validation:XValidation:rule="!has(self.observers) || self.firstID + 99 + self.observers <= 254",message="observers take ids from firstID + 100, and the highest id is 254"
+// +kubebuilder:validation:XValidation:rule="!has(self.auth) || !has(self.auth.required) || !self.auth.required || has(self.auth.usersSecretName) || has(self.auth.jaasSecretName) || (has(self.tls) && self.tls.clientCertificates != 'None')",message="auth.required would refuse every client; give auth.usersSecretName, auth.jaasSecretName or tls.clientCertificates"
 type ZKEnsembleSpec struct {
 	// Replicas is the number of voters.
 	// +kubebuilder:default=3
@@ -79,7 +81,9 @@ type ZKEnsembleSpec struct {
 	// Config holds zoo.cfg keys. Those that the operator owns are refused.
 	// +kubebuilder:validation:MaxProperties=128
 	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^[A-Za-z0-9_.-]+$'))",message="a key holds only letters, digits, dots, hyphens and underscores"
-	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])?((server|group|weight)[.].*|dataDir|dataLogDir|dynamicConfigFile|clientPort|clientPortAddress|peerType|standaloneEnabled|reconfigEnabled|membershipInDataDir|quorumListenOnAllIPs|leaderServes|foundEnsemble|ensembleIdFile|ensembleSecretFile|admin[.](enableServer|serverAddress|serverPort|tokenFile))$'))",message="the operator owns the membership, directories, ports and identity: remove any of server.N, group.N, weight.N, dataDir, dataLogDir, dynamicConfigFile, clientPort, clientPortAddress, peerType, standaloneEnabled, reconfigEnabled, membershipInDataDir, quorumListenOnAllIPs, leaderServes, foundEnsemble, ensembleIdFile, ensembleSecretFile, admin.enableServer, admin.serverAddress, admin.serverPort and admin.tokenFile"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])?((server|group|weight)[.].*|dataDir|dataLogDir|dynamicConfigFile|clientPort|clientPortAddress|peerType|standaloneEnabled|reconfigEnabled|membershipInDataDir|quorumListenOnAllIPs|leaderServes|foundEnsemble|ensembleIdFile|ensembleSecretFile|admin[.](enableServer|serverAddress|serverPort))$'))",message="the operator owns the membership, directories, ports and identity: remove any of server.N, group.N, weight.N, dataDir, dataLogDir, dynamicConfigFile, clientPort, clientPortAddress, peerType, standaloneEnabled, reconfigEnabled, membershipInDataDir, quorumListenOnAllIPs, leaderServes, foundEnsemble, ensembleIdFile, ensembleSecretFile, admin.enableServer, admin.serverAddress and admin.serverPort"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])?(sslQuorum|sessionPasswords|ssl[.]quorum[.].*|(admin[.]|client[.])?portUnification|admin[.](operatorOnly|forceHttps|tokenFile))$'))",message="the operator secures the members' links and the admin port: remove any of sslQuorum, sessionPasswords, ssl.quorum.*, portUnification, client.portUnification, admin.portUnification, admin.operatorOnly, admin.forceHttps and admin.tokenFile"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])?(secureClientPort.*|ssl[.](clientAuth|(key|trust)Store[.].*)|sasl[.]usersDir|java[.]security[.]auth[.]login[.]config|superUser|enforce[.]auth[.].*)$'))",message="use spec.tls and spec.auth in place of secureClientPort, ssl.clientAuth, ssl.keyStore.*, ssl.trustStore.*, sasl.usersDir, java.security.auth.login.config, superUser and enforce.auth.*"
 	Config map[string]ConfigValue `json:"config,omitempty"`
 
 	// PodTemplate is merged over the operator's pod template, as by kubectl patch. The member's container is named zkpeer.
@@ -89,13 +93,22 @@ type ZKEnsembleSpec struct {
 	// Service shapes the Services that clients use.
 	Service Service `json:"service,omitzero"`
 
+	// NetworkPolicy admits clients from the ensemble's namespace, and from no other unless it says so.
+	NetworkPolicy NetworkPolicy `json:"networkPolicy,omitzero"`
+
+	// TLS, even if empty, serves clients over TLS.
+	TLS *TLS `json:"tls,omitempty"`
+
+	// Auth says who clients can prove to be, and whether they must.
+	Auth Auth `json:"auth,omitzero"`
+
 	// Chroots are nodes that the operator creates, with their ancestors. It never changes or deletes a node.
 	// +listType=map
 	// +listMapKey=path
 	// +kubebuilder:validation:MaxItems=128
 	Chroots []Chroot `json:"chroots,omitempty"`
 
-	// Paused stops the operator from changing anything. It still reports.
+	// Paused stops the operator from changing anything. It still reports, and renews certificates.
 	Paused bool `json:"paused,omitempty"`
 
 	// Hibernated removes every pod and keeps the data.

@@ -25,6 +25,7 @@ func main() {
 	o := controllers.Options{Manager: manager.Options{LeaderElectionID: "zkoperator.zkensemble.io", LeaderElectionReleaseOnCancel: true}}
 	var level slog.Level
 	flag.StringVar(&o.PeerImage, "peer-image", os.Getenv("PEER_IMAGE"), "the zkpeer `image` of new ensembles that name none (or $PEER_IMAGE)")
+	flag.StringVar(&o.Namespace, "own-namespace", os.Getenv("POD_NAMESPACE"), "the `namespace` from which NetworkPolicies admit the operator (or $POD_NAMESPACE; default any)")
 	flag.Func("namespaces", "a comma-separated `list` of namespaces to watch (default all)", func(list string) error {
 		o.Namespaces = strings.Fields(strings.ReplaceAll(list, ",", " "))
 		return nil

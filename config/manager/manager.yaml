@@ -17,6 +17,7 @@ spec:
         image: localhost/zkensemble/zkoperator:0.1.0
         env:
         - {name: PEER_IMAGE, value: "localhost/zkensemble/zkpeer:0.1.0"}
+        - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
         ports:
         - {name: probes, containerPort: 8081}
         livenessProbe:

@@ -24,6 +24,11 @@ spec:
       - {key: dedicated, value: zookeeper, effect: NoSchedule}
   service:
     annotations: {example.com/owner: payments}
+  networkPolicy:
+    allowFrom:
+    - namespaceSelector: {matchLabels: {team: payments}}
+  tls:
+    dnsNames: [zk.example.com]
   chroots:
   - path: /clickhouse
   - path: /pulsar/east

@@ -48,6 +48,13 @@ type Relabel struct {
 	Labels Labels
 }
 
+// RefreshCertificates has a pod's kubelet update its files now.
+type RefreshCertificates struct {
+	Seat    render.Seat
+	UID     types.UID
+	Version string
+}
+
 // AdoptClaim labels a claim that was made before its pod, by someone else.
 type AdoptClaim struct {
 	Seat   render.Seat
@@ -69,13 +76,14 @@ type OwnClaim struct {
 // DeleteClaim deletes a claim whose member has been scaled away.
 type DeleteClaim struct{ Claim Claim }
 
-func (Evict) action()        {}
-func (Replace) action()      {}
-func (Handoff) action()      {}
-func (Reconfigure) action()  {}
-func (CreateChroot) action() {}
-func (Relabel) action()      {}
-func (AdoptClaim) action()   {}
-func (GrowClaim) action()    {}
-func (OwnClaim) action()     {}
-func (DeleteClaim) action()  {}
+func (Evict) action()               {}
+func (Replace) action()             {}
+func (Handoff) action()             {}
+func (Reconfigure) action()         {}
+func (CreateChroot) action()        {}
+func (Relabel) action()             {}
+func (RefreshCertificates) action() {}
+func (AdoptClaim) action()          {}
+func (GrowClaim) action()           {}
+func (OwnClaim) action()            {}
+func (DeleteClaim) action()         {}

@@ -15,10 +15,12 @@ type Observed struct {
 	render.Ensemble
 	// OperatorImage is the zkpeer image that this operator gives to new ensembles.
 	OperatorImage string
-	Now           time.Time
-	Sets          map[render.Group]Set
-	Pods          map[render.Seat]Pod
-	Claims        []Claim
+	// Authority is the fingerprint of the CA that vouches for the operator and for any pod that starts now.
+	Authority string
+	Now       time.Time
+	Sets      map[render.Group]Set
+	Pods      map[render.Seat]Pod
+	Claims    []Claim
 }
 
 // Set is a StatefulSet.
@@ -34,6 +36,8 @@ type Pod struct {
 	UID      types.UID
 	Revision string
 	Image    string
+	// Certificates is the version that the kubelet was last told of.
+	Certificates string
 	// Node is the zero value until the pod is scheduled.
 	Node        Node
 	Ready       bool

@@ -52,14 +52,15 @@ func stall(reason v1alpha1.Reason, format string, args ...any) Step {
 // Next plans one round of work.
 func Next(o Observed) Plan {
 	v := newView(o)
-	p := Plan{Labels: v.relabel(), Identity: v.Identity, Shape: v.shape, Chores: append(v.tendClaims(), v.createChroots()...)}
+	p := Plan{Labels: v.relabel(), Identity: v.Identity, Shape: v.shape, Chores: slices.Concat(v.refreshCertificates(), v.tendClaims(), v.createChroots())}
+	p.Identity.Links = v.links()
 	if v.Spec.Hibernated {
 		p.Step = v.hibernate()
 	} else {
 		p.Step = choose(v.replace(), v.restartBroken(), v.awaitLeader(), v.drain(), v.scale(), v.rollOut(),
-			v.awaitMembers(), v.awaitChroots(), v.awaitVolumes())
+			v.awaitMembers(), v.awaitSecureLinks(), v.awaitChroots(), v.awaitVolumes())
 	}
-	p.Risky = p.Step.Action != nil || v.shrinks() || slices.ContainsFunc(p.Chores, destroys) || v.midElection()
+	p.Risky = p.Step.Action != nil || v.shrinks() || slices.ContainsFunc(p.Chores, destroys) || v.midElection() || p.Identity.Links != o.Identity.Links
 	return p
 }
 

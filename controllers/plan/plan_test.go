@@ -125,6 +125,13 @@ func TestWhatTheOperatorDoes(t *testing.T) {
 			w.Spec.Image = "zkpeer:1.0.0"
 		}, "evict zk-0, evict zk-2, evict zk-0, evict zk-1, evict zk-2", allIsWell},
 
+		{"new keys roll out like any change", 3, (*world).rekey, "evict zk-0, evict zk-1, handoff zk-0, evict zk-2", allIsWell},
+		{
+			"but not until every member trusts them", 3, func(w *world) { w.nodes[1].slow = true; w.rekey() },
+			"", "[Reconciling Available] RollingOut: waiting to stop zk-0 until the kubelet has given zk-1 the new CA certificate",
+		},
+		{"renewed certificates restart nobody", 3, func(w *world) { w.Identity.Keyring.Certificates = []byte("renewed") }, "", allIsWell},
+
 		{"a leader on a cordoned node hands off", 3, func(w *world) { w.nodes[2].Cordoned, w.nodes[0].Cordoned = true, true }, "handoff zk-1", allIsWell},
 		{"it stays if every node is cordoned", 3, func(w *world) {
 			for _, n := range w.nodes {
@@ -187,6 +194,32 @@ func TestWhatTheOperatorDoes(t *testing.T) {
 				t.Errorf("says %s\nwant %s", got, c.verdict)
 			}
 		})
+	}
+}
+
+func TestLinksBecomeSecureOneRolloutAtATime(t *testing.T) {
+	w := newWorld(3, t.Fatalf)
+	w.Identity.Links = render.LinksOpen
+	w.run()
+	if did := strings.Join(w.log, ", "); strings.Count(did, "evict") != 6 || strings.Count(did, "handoff") != 2 || w.pod(0).links != render.LinksSecure {
+		t.Errorf("did %s, and reached the stage %v", did, w.pod(0).links)
+	}
+}
+
+func TestLinksStayOpenWhileTheMembershipHoldsAnothersServer(t *testing.T) {
+	o := serving(t, 3).observe()
+	o.Identity.Links = render.LinksOpen
+	o.Sets[render.Voters] = Set{Pods: 3, Revision: o.Revision(), Current: true}
+	for seat, pod := range o.Pods {
+		pod.Revision = o.Revision()
+		o.Pods[seat] = pod
+	}
+	if p := Next(o); p.Identity.Links != render.LinksMixed || !p.Risky || p.Step.Done() {
+		t.Errorf("with only our own: %+v", p)
+	}
+	o.Pods[voter(2)].Report.Membership += "\nserver.50=apache:2888:3888:observer\n"
+	if links := Next(o).Identity.Links; links != render.LinksOpen {
+		t.Errorf("moved to %v", links)
 	}
 }
 
@@ -253,6 +286,7 @@ func TestStatusOfAServingEnsemble(t *testing.T) {
 	}
 	want := v1alpha1.ZKEnsembleStatus{
 		Leader: "zk-2", Epoch: 2, Replicas: 3, ReadyReplicas: 3, FailuresTolerated: 1, ConnectString: "zk.shop.svc:2181",
+		ClientsFrom:  "the namespace shop only; spec.networkPolicy.allowFrom admits more",
 		Selector:     "app.kubernetes.io/managed-by=zkoperator,zkensemble.io/ensemble=zk,zkensemble.io/group=voter",
 		Members:      []v1alpha1.MemberStatus{member(0, "Follower"), member(1, "Follower"), member(2, "Leader")},
 		OnOlderImage: []string{"zk-0", "zk-1", "zk-2"},

@@ -20,6 +20,7 @@ func TestNoStepCostsTheQuorumAndEveryHistoryConverges(t *testing.T) {
 			t.Parallel()
 			c := &chaos{Rand: rand.New(rand.NewPCG(seed, 0))}
 			c.world = newWorld(pick(c, sizes...), t.Fatalf)
+			c.Identity.Links = pick(c, render.LinksOpen, render.LinksSecure)
 			for range 1500 {
 				c.move()
 			}
@@ -34,7 +35,7 @@ func TestNoStepCostsTheQuorumAndEveryHistoryConverges(t *testing.T) {
 				t.Fatalf("ended with %d pods and\n%v\nwant %v", len(c.pods), c.membership, want)
 			}
 			for _, p := range c.pods {
-				if p.Image != c.Spec.Image || !p.synced || !p.Labels.InService {
+				if p.Image != c.Spec.Image || !p.synced || !p.Labels.InService || p.links != render.LinksSecure {
 					t.Errorf("ended with %+v", p)
 				}
 			}
@@ -72,7 +73,7 @@ func (c *chaos) stale() Observed {
 	o := c.observe()
 	then := func() Observed { return pick(c, o, pick(c, append(c.past, o)...)) }
 	seen := Observed{Ensemble: then().Ensemble, Now: o.Now, Sets: then().Sets, Claims: then().Claims, Pods: map[render.Seat]Pod{}}
-	seen.Identity = o.Identity
+	seen.Identity, seen.Authority = o.Identity, o.Authority
 	pods := then().Pods
 	for _, s := range seats {
 		if pod, exists := pods[s]; exists {
@@ -100,13 +101,17 @@ func (c *chaos) changeSpec() {
 
 func (c *chaos) disturb() {
 	node, p := pick(c, c.nodes...), c.pods[pick(c, seats...)]
-	switch kind := c.IntN(9); {
+	switch kind := c.IntN(11); {
 	case kind == 0:
 		c.powerOff(node)
 	case kind == 1:
 		node.Cordoned = true
 	case kind <= 3:
 		c.mend()
+	case kind == 9:
+		c.rekey()
+	case kind == 10:
+		node.slow = true
 	case p == nil:
 	case kind == 4:
 		c.stop(p)
@@ -132,7 +137,7 @@ func (c *chaos) canSpareAVolume() bool {
 
 func (c *chaos) mend() {
 	for _, n := range c.nodes {
-		n.off, n.Down, n.Cordoned = false, false, false
+		n.off, n.slow, n.Down, n.Cordoned = false, false, false, false
 	}
 	for _, p := range c.pods {
 		p.crashed = false

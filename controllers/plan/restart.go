@@ -38,11 +38,13 @@ func (v *view) clearToStop(reason v1alpha1.Reason, m *member, among members) Ste
 		up = v.inSync
 	}
 	others := among.except(func(other *member) bool { return other.Seat == m.Seat })
-	switch down := others.except(up); {
+	switch down, wary := others.except(up), among.except(v.trustsAuthority); {
 	case len(down) > 0:
 		return v.waitFor(reason, "stop "+m.name, down)
 	case !v.settled(m.Group):
 		return v.waitForSet(reason, m.Group)
+	case len(wary) > 0:
+		return wait(reason, "waiting to stop %s until the kubelet has given %s the new CA certificate", m.name, wary[0].name)
 	case !v.hasVote(m) || len(v.membership.Voters()) == 1:
 		return Step{}
 	case v.leader.Report.Reconfiguring || !v.isQuorum(others):

@@ -44,7 +44,8 @@ type world struct {
 	pending    *quorum.Config // proposed, and not yet committed
 	leader     *modelPod
 	epoch      adminapi.Epoch
-	founders   int // as in the ConfigMap
+	founders   int          // as in the ConfigMap
+	links      render.Links // likewise
 }
 
 type template struct {
@@ -60,7 +61,10 @@ type modelPod struct {
 	seat                     render.Seat
 	node                     *modelNode
 	running, synced, crashed bool
-	founders                 int // as in the ConfigMap when the process started
+	founders                 int          // as in the ConfigMap when the process started
+	links                    render.Links // likewise
+	// trusts is the newest CA that the kubelet has given the pod.
+	trusts string
 }
 
 type modelClaim struct {
@@ -72,6 +76,8 @@ type modelClaim struct {
 type modelNode struct {
 	Node
 	off bool
+	// slow keeps the kubelet from updating its pods' files.
+	slow bool
 }
 
 func voter(i int) render.Seat { return render.Seat{Group: render.Voters, Ordinal: i} }
@@ -98,6 +104,11 @@ func newWorld(replicas int32, fail func(string, ...any)) *world {
 	}
 	return w
 }
+
+func (w *world) authority() string { return string(w.Identity.Keyring.AuthorityKey) }
+
+// rekey is what comes of a lost Secret.
+func (w *world) rekey() { w.Identity.Keyring.AuthorityKey = []byte(w.newUID()) }
 
 func (w *world) newUID() types.UID {
 	w.uids++
@@ -214,7 +225,14 @@ func (w *world) runKubelet(p *modelPod) {
 	case p.Image == missingImage || p.crashed:
 		p.Failing, p.Trouble = true, "cannot run"
 	case !p.running:
-		p.running, p.Failing, p.founders = true, false, w.founders
+		p.running, p.Failing, p.founders, p.links, p.trusts = true, false, w.founders, w.links, w.authority()
+		for _, other := range w.pods {
+			if other.running && other.links.Next() != p.links && other.links != p.links {
+				w.fail("members at the stages %v and %v cannot work together", other.links, p.links)
+			}
+		}
+	case !p.node.slow:
+		p.trusts = w.authority()
 	}
 }
 
@@ -283,6 +301,7 @@ func (w *world) report(p *modelPod) *adminapi.Status {
 		return nil
 	}
 	r := &adminapi.Status{ID: w.names.ID(p.seat), Instance: string(p.UID), Role: adminapi.Looking, State: adminapi.Empty, Zxid: -1}
+	r.Certificate = &adminapi.Certificate{Authorities: []string{p.trusts}}
 	if stored := w.claims[p.seat].membership; stored != nil {
 		r.State, r.Zxid, r.Membership = adminapi.Electing, 1, stored.String()
 	}
@@ -301,7 +320,7 @@ func (w *world) report(p *modelPod) *adminapi.Status {
 }
 
 func (w *world) observe() Observed {
-	o := Observed{Ensemble: w.Ensemble, Now: w.now, Sets: map[render.Group]Set{}, Pods: map[render.Seat]Pod{}}
+	o := Observed{Ensemble: w.Ensemble, Authority: w.authority(), Now: w.now, Sets: map[render.Group]Set{}, Pods: map[render.Seat]Pod{}}
 	o.ZKEnsemble = w.DeepCopy()
 	for g, set := range w.sets {
 		o.Sets[g] = Set{Pods: set.spec.pods, Revision: set.spec.revision, Current: set.spec == set.seen}
@@ -355,7 +374,7 @@ func (w *world) writes(o Observed, p Plan) []func() bool {
 		},
 		func() bool { w.Identity = p.Identity; return true },
 		func() bool {
-			w.founders, w.budget = p.Identity.Founders, p.Shape.Voting
+			w.founders, w.links, w.budget = p.Identity.Founders, p.Identity.Links, p.Shape.Voting
 			return true
 		},
 	}
@@ -388,6 +407,7 @@ func (w *world) applySet(g render.Group, o Observed, p Plan) bool {
 	if g == render.Voters && p.Identity.Founders > 0 && pods > 0 && pods != p.Identity.Founders {
 		w.fail("%d pods while %d may found an ensemble", pods, p.Identity.Founders)
 	}
+	o.Identity = p.Identity
 	w.sets[g].spec = template{pods, o.Revision(), o.Spec.Image}
 	return true
 }
@@ -427,6 +447,9 @@ func (w *world) perform(action Action) bool {
 		if p == w.leader && !p.Terminating && len(w.membership.Voters()) > 1 {
 			w.fail("the leader was evicted without a hand-off")
 		}
+		if p.synced && w.leader.trusts != w.authority() {
+			w.fail("a member was evicted, and the leader would refuse its successor")
+		}
 		w.log = append(w.log, "evict "+w.names.Pod(a.Seat))
 		return w.evict(p)
 	case Replace:
@@ -451,6 +474,10 @@ func (w *world) perform(action Action) bool {
 			w.fail("the claim of %v was deleted while in use", a.Claim.Seat)
 		}
 		return w.deleteClaims(a.Claim)
+	case RefreshCertificates:
+		if p := w.pods[a.Seat]; p != nil {
+			p.Certificates = a.Version
+		}
 	case GrowClaim:
 		if c := w.claims[a.Claim.Seat]; c != nil {
 			c.Requested, c.Capacity = a.Size, a.Size

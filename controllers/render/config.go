@@ -32,9 +32,7 @@ func defaultSettings() map[string]string {
 func (e Ensemble) OwnedSettings() map[string]string {
 	settings := map[string]string{
 		"dataDir":              DataVolume.dir(),
-		"clientPort":           strconv.Itoa(ClientPort),
 		"admin.serverPort":     strconv.Itoa(AdminPort),
-		"admin.tokenFile":      identityDir + "/" + keyToken,
 		"ensembleIdFile":       identityDir + "/" + keyID,
 		"ensembleSecretFile":   identityDir + "/" + keySecret,
 		"foundEnsemble":        strconv.FormatBool(e.Identity.Founders > 0),
@@ -46,7 +44,7 @@ func (e Ensemble) OwnedSettings() map[string]string {
 	if e.Spec.Storage.Log != nil {
 		settings["dataLogDir"] = LogVolume.dir()
 	}
-	return settings
+	return merged(settings, e.memberSettings(), e.clientPortSettings(), e.authSettings())
 }
 
 // ConfigWarnings returns what a member would log about spec.config.
@@ -66,6 +64,9 @@ func (e Ensemble) zooCfg(shape Shape) (string, error) {
 	given := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(e.Spec.Config)) {
 		name := zoocfg.CanonicalKey(key)
+		if zoocfg.IsSecret(name) {
+			return "", fmt.Errorf("%s is a secret, which no ConfigMap may hold; use spec.auth or spec.tls", key)
+		}
 		if _, twice := given[name]; twice {
 			return "", fmt.Errorf("%s is given twice, also as %s", name, key)
 		}

@@ -1,21 +1,12 @@
 package render
 
 import (
-	"fmt"
 	"maps"
 	"strconv"
 	"strings"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
 	"github.com/zkensemble/zkensemble/peer/quorum"
-)
-
-// The ports of every member.
-const (
-	ClientPort   = 2181
-	AdminPort    = 8080
-	quorumPort   = 2888
-	electionPort = 3888
 )
 
 // Container names the member's container in its pod.
@@ -27,6 +18,10 @@ const (
 	Manager        = "zkoperator"
 	// AnnotationRevision on a pod sums up all that it would take a restart to change.
 	AnnotationRevision = "zkensemble.io/revision"
+	// AnnotationAuthority on a pod is the CA of the key that it started with. If the Secret is lost, that is still known.
+	AnnotationAuthority = "zkensemble.io/authority"
+	// AnnotationCertificates on a pod is [Identity.CertificatesVersion]. To change it has the kubelet update the pod's files at once.
+	AnnotationCertificates = "zkensemble.io/certificates"
 	// AnnotationEnsembleID on a claim names the ensemble whose data it holds.
 	AnnotationEnsembleID = "zkensemble.io/ensemble-id"
 )
@@ -140,9 +135,6 @@ func (n Names) Server(s Seat) quorum.Member {
 	}
 	return m
 }
-
-// ConnectString returns the address of the voters' Service.
-func (n Names) ConnectString() string { return fmt.Sprintf("%s:%d", n.serviceHost(), ClientPort) }
 
 // Selector returns the labels that match a group's pods and claims.
 func (n Names) Selector(g Group) map[string]string {

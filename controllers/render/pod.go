@@ -22,10 +22,6 @@ import (
 )
 
 const (
-	configDir   = "/etc/zkpeer/config"
-	identityDir = "/etc/zkpeer/identity"
-	zooCfgFile  = "zoo.cfg"
-
 	nonRootUser = 65532
 	// lingerSeconds lets a terminating pod leave the Service's endpoints before it closes its clients' connections.
 	lingerSeconds = 3
@@ -34,16 +30,6 @@ const (
 func (v Volume) dir() string { return "/" + string(v) }
 
 func (e Ensemble) image() string { return cmp.Or(e.Spec.Image, e.Identity.DefaultImage) }
-
-// ports lists the client port first.
-func ports() []corev1.ContainerPort {
-	return []corev1.ContainerPort{
-		{Name: "client", ContainerPort: ClientPort, Protocol: corev1.ProtocolTCP},
-		{Name: "quorum", ContainerPort: quorumPort, Protocol: corev1.ProtocolTCP},
-		{Name: "election", ContainerPort: electionPort, Protocol: corev1.ProtocolTCP},
-		{Name: "admin", ContainerPort: AdminPort, Protocol: corev1.ProtocolTCP},
-	}
-}
 
 // podTemplate is ours, then the user's, then the labels that the operator cannot do without.
 func (e Ensemble) podTemplate(g Group) (corev1.PodTemplateSpec, error) {
@@ -68,7 +54,12 @@ func (e Ensemble) podTemplate(g Group) (corev1.PodTemplateSpec, error) {
 	limitHeap(&pod.Spec.Containers[i])
 	role := map[string]string{v1alpha1.LabelRole: RoleLabel(v1alpha1.RoleUnknown)}
 	pod.Labels = merged(pod.Labels, n.inService(g), role)
-	pod.Annotations = merged(pod.Annotations, map[string]string{AnnotationRevision: e.Revision()})
+	pod.Annotations = merged(pod.Annotations, map[string]string{
+		AnnotationRevision:     e.Revision(),
+		AnnotationAuthority:    string(e.Identity.Keyring.Authority()),
+		AnnotationCertificates: e.Identity.CertificatesVersion(),
+		annotationLinks:        e.Identity.Links.String(),
+	})
 	return pod, nil
 }
 
@@ -111,12 +102,6 @@ func (e Ensemble) podSpec(g Group) corev1.PodSpec {
 			FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
 			SeccompProfile:      &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
-		Volumes: []corev1.Volume{
-			{Name: "config", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
-				LocalObjectReference: corev1.LocalObjectReference{Name: n.config()},
-			}}},
-			{Name: "identity", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: n.Secret()}}},
-		},
 		// Preferences, not requirements, so that a cluster of one node works.
 		Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
 			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
@@ -124,6 +109,9 @@ func (e Ensemble) podSpec(g Group) corev1.PodSpec {
 				{Weight: 50, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelTopologyZone, LabelSelector: siblings}},
 			},
 		}},
+	}
+	for _, m := range e.mounts(g) {
+		m.addTo(&spec, &spec.Containers[0])
 	}
 	if !e.PlatformAssignsUsers {
 		user := new(int64(nonRootUser))
@@ -139,12 +127,8 @@ func (e Ensemble) container(g Group) corev1.Container {
 		Image:     e.image(),
 		Args:      []string{"serve", configDir + "/" + zooCfgFile, "--pod=$(POD_NAME)", fmt.Sprintf("--first-id=%d", firstID), "--instance=$(POD_UID)"},
 		Env:       []corev1.EnvVar{fieldVar("POD_NAME", "metadata.name"), fieldVar("POD_UID", "metadata.uid")},
-		Ports:     ports(),
+		Ports:     e.ports(),
 		Resources: withDefaultRequests(e.Spec.Resources),
-		VolumeMounts: []corev1.VolumeMount{
-			{Name: "config", MountPath: configDir, ReadOnly: true},
-			{Name: "identity", MountPath: identityDir, ReadOnly: true},
-		},
 		// Readiness outlasts an election, so that the Service is not emptied by one.
 		ReadinessProbe: probe(adminapi.PathReady, 1, 5),
 		LivenessProbe:  probe(adminapi.PathLive, 10, 6),

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
+	"github.com/zkensemble/zkensemble/controllers/pki"
 )
 
 // Object is a Kubernetes object, with its kind filled in.
@@ -41,21 +42,32 @@ type Ensemble struct {
 	Identity Identity
 	// PlatformAssignsUsers leaves user and group ids unset, as OpenShift requires.
 	PlatformAssignsUsers bool
+	// OperatorNamespace is where the operator's pods are. If it is empty, they may be anywhere.
+	OperatorNamespace string
+	// UserAuthority is the ca.crt, if any, of spec.tls.secretName.
+	UserAuthority pki.PEM
 }
 
 // Revision changes exactly when members need a restart. It sums up inputs, not rendered objects,
 // so that a new version of the operator restarts nobody.
 func (e Ensemble) Revision() string {
+	tls := e.Spec.TLS.DeepCopy()
+	if tls != nil {
+		tls.DNSNames = nil // Certificates are reloaded.
+	}
 	return Hash(struct {
 		Image       string
 		Resources   corev1.ResourceRequirements     `json:",omitzero"`
 		Config      map[string]v1alpha1.ConfigValue `json:",omitempty"`
 		PodTemplate *runtime.RawExtension           `json:",omitempty"`
 		Restart     string                          `json:",omitempty"`
+		TLS         *v1alpha1.TLS                   `json:",omitempty"`
+		Auth        v1alpha1.Auth                   `json:",omitzero"`
+		Links       Links                           `json:",omitempty"`
 		Credentials []string
 	}{
 		e.image(), e.Spec.Resources, e.Spec.Config, e.Spec.PodTemplate, e.Annotations[v1alpha1.AnnotationRestart],
-		[]string{e.Identity.Secret, e.Identity.AdminToken},
+		tls, e.Spec.Auth, e.Identity.Links, []string{e.Identity.Secret, string(e.Identity.Keyring.AuthorityKey)},
 	})
 }
 
@@ -70,7 +82,7 @@ func Hash[T any](value T) string {
 }
 
 // Objects returns the ensemble's objects, other than its Secret, in the order to apply them: a pod's
-// configuration and budget come before the pod. An error means that the spec is invalid.
+// configuration, policy and budget come before the pod. An error means that the spec is invalid.
 func (e Ensemble) Objects(shape Shape) ([]Object, error) {
 	n := NamesOf(e.ZKEnsemble)
 	zooCfg, err := e.zooCfg(shape)
@@ -79,8 +91,16 @@ func (e Ensemble) Objects(shape Shape) ([]Object, error) {
 	}
 	objects := []Object{
 		n.configMap(n.config(), map[string]string{zooCfgFile: zooCfg}),
-		n.configMap(e.Name+"-client", n.clientSettings(shape)),
-		n.peersService(),
+		n.configMap(e.Name+"-client", e.clientSettings(shape)),
+		e.peersService(),
+	}
+	if authority, err := e.publishedAuthority(); err != nil {
+		return nil, fmt.Errorf("spec.tls: %w", err)
+	} else if authority != nil {
+		objects = append(objects, authority)
+	}
+	if !e.Spec.NetworkPolicy.Disabled {
+		objects = append(objects, e.networkPolicy())
 	}
 	if len(shape.Voting) > 0 {
 		objects = append(objects, n.budget(shape.Voting))
@@ -93,7 +113,7 @@ func (e Ensemble) Objects(shape Shape) ([]Object, error) {
 		if err != nil {
 			return nil, fmt.Errorf("spec.podTemplate: %w", err)
 		}
-		objects = append(objects, n.clientService(g, e.Spec.Service), e.statefulSet(g, shape.Pods[g], pod))
+		objects = append(objects, e.clientService(g), e.statefulSet(g, shape.Pods[g], pod))
 	}
 	return objects, nil
 }
@@ -106,17 +126,22 @@ func (n Names) configMap(name string, data map[string]string) *corev1.ConfigMap 
 	return &corev1.ConfigMap{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: n.meta(name), Data: data}
 }
 
-func (n Names) clientSettings(shape Shape) map[string]string {
+func (e Ensemble) clientSettings(shape Shape) map[string]string {
+	n := NamesOf(e.ZKEnsemble)
 	var members []string
 	for _, s := range shape.Voting {
-		members = append(members, fmt.Sprintf("%s:%d", n.host(s), ClientPort))
+		members = append(members, e.clientAddress(n.host(s)))
 	}
-	return map[string]string{
+	settings := map[string]string{
 		"host":          n.serviceHost(),
-		"port":          strconv.Itoa(ClientPort),
-		"connectString": n.ConnectString(),
+		"port":          strconv.Itoa(int(e.clientPorts()[0].ContainerPort)),
+		"connectString": e.ConnectString(),
 		"members":       strings.Join(members, ","),
 	}
+	if e.Spec.TLS != nil {
+		settings["secureConnectString"] = fmt.Sprintf("%s:%d", n.serviceHost(), SecureClientPort)
+	}
+	return settings
 }
 
 func (n Names) service(name string, selector map[string]string, ports []corev1.ContainerPort) *corev1.Service {
@@ -135,15 +160,17 @@ func (n Names) service(name string, selector map[string]string, ports []corev1.C
 }
 
 // Members must find each other before any of them is ready.
-func (n Names) peersService() *corev1.Service {
-	s := n.service(n.peers(), n.Owned(), ports())
+func (e Ensemble) peersService() *corev1.Service {
+	n := NamesOf(e.ZKEnsemble)
+	s := n.service(n.peers(), n.Owned(), e.ports())
 	s.Spec.ClusterIP = corev1.ClusterIPNone
 	s.Spec.PublishNotReadyAddresses = true
 	return s
 }
 
-func (n Names) clientService(g Group, spec v1alpha1.Service) *corev1.Service {
-	s := n.service(n.Set(g), n.inService(g), ports()[:1])
+func (e Ensemble) clientService(g Group) *corev1.Service {
+	n, spec := NamesOf(e.ZKEnsemble), e.Spec.Service
+	s := n.service(n.Set(g), n.inService(g), e.clientPorts())
 	s.Annotations = maps.Clone(spec.Annotations)
 	s.Spec.Type = spec.Type
 	return s

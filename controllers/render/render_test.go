@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
+	"github.com/zkensemble/zkensemble/controllers/pki"
 	"github.com/zkensemble/zkensemble/peer/zoocfg"
 )
 
@@ -21,7 +23,12 @@ func ensemble(t *testing.T, spec string) Ensemble {
 	if err := yaml.UnmarshalStrict([]byte(spec), &e.Spec); err != nil {
 		t.Fatal(err)
 	}
-	return Ensemble{ZKEnsemble: e, Identity: Identity{ID: "id", Secret: "secret", AdminToken: "token", DefaultImage: "zkpeer:1.0.0"}}
+	whole := Ensemble{ZKEnsemble: e, Identity: Identity{ID: "id", Secret: "secret", DefaultImage: "zkpeer:1.0.0"}}
+	var err error
+	if whole.Identity.Keyring, err = whole.Identity.Keyring.Renewed(pki.Need{Ensemble: "id", Holders: whole.Holders()}, time.Now()); err != nil {
+		t.Fatal(err)
+	}
+	return whole
 }
 
 func shapeOf(e Ensemble) Shape {
@@ -92,7 +99,7 @@ func TestNumbersAreReadHoweverHelmWroteThem(t *testing.T) {
 }
 
 func TestConfigValueCannotAddALine(t *testing.T) {
-	if c := loadConfig(t, ensemble(t, `config: {4lw.commands.whitelist: "ruok\nskipACL=yes"}`)); c.SkipACL {
+	if c := loadConfig(t, ensemble(t, `config: {X509AuthenticationProvider.superUser: "CN=a\nskipACL=yes"}`)); c.SkipACL {
 		t.Error("a value set another key")
 	}
 }
@@ -145,9 +152,12 @@ func TestRevisionChangesOnlyWhenARestartIsNeeded(t *testing.T) {
 	for spec, restarts := range map[string]bool{
 		"{}": false, "{replicas: 5, observers: 2}": false, "image: zkpeer:1.0.0": false, "storage: {size: 1Ti, whenDeleted: Delete}": false,
 		"service: {type: NodePort}": false, "chroots: [{path: /a}]": false, "{paused: true, hibernated: true}": false, "config: {}": false,
+		"networkPolicy: {disabled: true}": false, "auth: {}": false, "tls: {}": true, "auth: {usersSecretName: a}": true,
 		"image: zkpeer:1.0.1": true, "resources: {limits: {cpu: 1}}": true, "config: {tickTime: 1000}": true, "podTemplate: {spec: {priority: 1}}": true,
 	} {
-		if got := ensemble(t, spec).Revision(); (got != unchanged) != restarts {
+		e := ensemble(t, spec)
+		e.Identity.Keyring.AuthorityKey = pki.PEM("token")
+		if got := e.Revision(); (got != unchanged) != restarts {
 			t.Errorf("%s has revision %s", spec, got)
 		}
 	}

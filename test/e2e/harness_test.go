@@ -10,7 +10,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -27,6 +29,7 @@ import (
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
 	"github.com/zkensemble/zkensemble/controllers"
+	"github.com/zkensemble/zkensemble/peer/adminapi"
 )
 
 const (
@@ -34,9 +37,11 @@ const (
 	chart             = "charts/zkensemble-operator"
 	operatorNamespace = "zkensemble-system"
 	probeImage        = "localhost/zkensemble/zkprobe:test"
-	// patience is for what should take seconds, but may have to wait for Kubernetes to notice a dead node.
-	patience = 3 * time.Minute
+	// hasty is for a member's container, where the test is not about clients that move. It also has the liveness probe act within seconds.
+	hasty = "lifecycle: {preStop: {sleep: {seconds: 1}}}, livenessProbe: {periodSeconds: 1, failureThreshold: 5}"
 )
+
+var patience = flag.Duration("patience", 3*time.Minute, "how long to wait for what should take seconds")
 
 var (
 	kube client.Client
@@ -117,7 +122,7 @@ func (s site) explainFailure() {
 		return
 	}
 	for _, args := range [][]string{
-		{"get", "zke", "-o=yaml"}, {"get", "pods,pvc,pdb", "-o=wide"}, {"events", "--for=zke/orders"},
+		{"get", "zke", "-o=jsonpath={..status}"}, {"get", "pods,pvc,pdb", "-o=wide"}, {"events"},
 		{"logs", "--prefix", "--tail=40", "-l", v1alpha1.LabelEnsemble},
 		{"logs", "-n", operatorNamespace, "--tail=30", "-l", "app.kubernetes.io/name=zkoperator"},
 	} {
@@ -154,14 +159,15 @@ func (s site) apply(manifest string) {
 }
 
 // create makes an ensemble that keeps off the safe node, and waits until it is Ready.
-func (s site) create(spec string) {
+func (s site) create(container, spec string) {
 	s.Helper()
 	s.apply(fmt.Sprintf(`
 apiVersion: zkensemble.io/v1alpha1
 kind: ZKEnsemble
 metadata: {name: orders}
-spec: {podTemplate: {spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
-  {matchExpressions: [{key: kubernetes.io/hostname, operator: NotIn, values: [%s]}]}]}}}}}, %s}`, safeNode, spec))
+spec: {podTemplate: {spec: {containers: [{name: zkpeer, %s}],
+  affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
+  {matchExpressions: [{key: kubernetes.io/hostname, operator: NotIn, values: [%s]}]}]}}}}}, %s}`, container, safeNode, spec))
 	s.ready()
 }
 
@@ -181,7 +187,12 @@ func (s site) probe(args ...string) string {
 
 func (s site) eventually(what string, holds func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(100 * time.Millisecond) {
+	s.within(*patience, what, holds)
+}
+
+func (s site) within(limit time.Duration, what string, holds func() bool) {
+	s.Helper()
+	for deadline := time.Now().Add(limit); !holds(); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.Fatal("gave up waiting for", what)
 		}
@@ -309,10 +320,15 @@ func (s site) expectStatusToAgreeWithMembers() {
 func (s site) expectEqualDigests() {
 	s.Helper()
 	members := s.ready().Status.Members
+	operator := s.operatorsKey()
 	s.eventually("equal digests", func() bool {
 		digests := map[string]bool{}
 		for _, m := range members {
-			digests[s.probe("digest", host(m.Name))] = true
+			answer := s.admin(operator, http.MethodGet, m.Name, adminapi.PathDigest)
+			if !strings.HasPrefix(answer, "200 ") {
+				s.Fatal(answer)
+			}
+			digests[answer] = true
 		}
 		return len(digests) == 1
 	})

@@ -9,13 +9,13 @@ e2e: E2E ?= TestInstall
 e2e: ## Test on a real cluster, installing by Helm and by kustomize.
 
 .PHONY: e2e-long
-e2e-long: E2E ?= TestDayTwo|TestRepair
-e2e-long: ## Keep clients writing through scaling, rollouts, drains and power cuts; then break and repair members.
+e2e-long: E2E ?= TestDayTwo|TestRepair|TestSecurity
+e2e-long: ## Keep clients writing through scaling, rollouts, drains and power cuts; break and repair members; change keys and TLS.
 
 # The test is compiled first, because a cluster in namespaces has no way to the network.
 e2e e2e-long: cluster-inputs
 	go test -c -tags e2e -o bin/e2e.test ./test/e2e
-	cd test/e2e && ../../hack/cluster with ../../bin/e2e.test -test.v -test.timeout 40m -test.run '$(E2E)'
+	cd test/e2e && ../../hack/cluster with ../../bin/e2e.test -test.v -test.timeout 40m -test.run '$(E2E)' $(E2E_FLAGS)
 
 .PHONY: cluster-inputs
 cluster-inputs: images | bin/helm bin/kubectl

@@ -35,6 +35,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.clientsFrom
+      name: Clients From
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -67,6 +71,37 @@ spec:
             description: ZKEnsembleSpec is the ensemble that is wanted. Every field
               is optional.
             properties:
+              auth:
+                description: Auth says who clients can prove to be, and whether they
+                  must.
+                properties:
+                  jaasSecretName:
+                    description: JAASSecretName names a Secret whose jaas.conf lists
+                      the users in its Server section, as for Apache.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  required:
+                    description: Required refuses clients that have neither logged
+                      in by SASL nor shown a certificate.
+                    type: boolean
+                  superUser:
+                    description: SuperUser is the SASL user to whom no ACL applies.
+                    minLength: 1
+                    type: string
+                  usersSecretName:
+                    description: 'UsersSecretName names a Secret of SASL DIGEST-MD5
+                      users: each key is a name, and its value the password.'
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give usersSecretName or jaasSecretName, not both
+                  rule: '!has(self.usersSecretName) || !has(self.jaasSecretName)'
+                - message: superUser is a SASL user, so it needs usersSecretName or
+                    jaasSecretName
+                  rule: '!has(self.superUser) || has(self.usersSecretName) || has(self.jaasSecretName)'
               chroots:
                 description: Chroots are nodes that the operator creates, with their
                   ancestors. It never changes or deletes a node.
@@ -138,9 +173,18 @@ spec:
                     dataLogDir, dynamicConfigFile, clientPort, clientPortAddress,
                     peerType, standaloneEnabled, reconfigEnabled, membershipInDataDir,
                     quorumListenOnAllIPs, leaderServes, foundEnsemble, ensembleIdFile,
-                    ensembleSecretFile, admin.enableServer, admin.serverAddress, admin.serverPort
-                    and admin.tokenFile'
-                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])?((server|group|weight)[.].*|dataDir|dataLogDir|dynamicConfigFile|clientPort|clientPortAddress|peerType|standaloneEnabled|reconfigEnabled|membershipInDataDir|quorumListenOnAllIPs|leaderServes|foundEnsemble|ensembleIdFile|ensembleSecretFile|admin[.](enableServer|serverAddress|serverPort|tokenFile))$''))'
+                    ensembleSecretFile, admin.enableServer, admin.serverAddress and
+                    admin.serverPort'
+                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])?((server|group|weight)[.].*|dataDir|dataLogDir|dynamicConfigFile|clientPort|clientPortAddress|peerType|standaloneEnabled|reconfigEnabled|membershipInDataDir|quorumListenOnAllIPs|leaderServes|foundEnsemble|ensembleIdFile|ensembleSecretFile|admin[.](enableServer|serverAddress|serverPort))$''))'
+                - message: 'the operator secures the members'' links and the admin
+                    port: remove any of sslQuorum, sessionPasswords, ssl.quorum.*,
+                    portUnification, client.portUnification, admin.portUnification,
+                    admin.operatorOnly, admin.forceHttps and admin.tokenFile'
+                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])?(sslQuorum|sessionPasswords|ssl[.]quorum[.].*|(admin[.]|client[.])?portUnification|admin[.](operatorOnly|forceHttps|tokenFile))$''))'
+                - message: use spec.tls and spec.auth in place of secureClientPort,
+                    ssl.clientAuth, ssl.keyStore.*, ssl.trustStore.*, sasl.usersDir,
+                    java.security.auth.login.config, superUser and enforce.auth.*
+                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])?(secureClientPort.*|ssl[.](clientAuth|(key|trust)Store[.].*)|sasl[.]usersDir|java[.]security[.]auth[.]login[.]config|superUser|enforce[.]auth[.].*)$''))'
               firstID:
                 default: 1
                 description: FirstID is the myid of the first voter. The first observer's
@@ -160,6 +204,289 @@ spec:
                   operator that created the ensemble.
                 pattern: ^\S*$
                 type: string
+              networkPolicy:
+                description: NetworkPolicy admits clients from the ensemble's namespace,
+                  and from no other unless it says so.
+                properties:
+                  allowFrom:
+                    description: AllowFrom admits clients from beyond the ensemble's
+                      namespace.
+                    items:
+                      description: |-
+                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain combinations of
+                        fields are allowed
+                      properties:
+                        ipBlock:
+                          description: |-
+                            ipBlock defines policy on a particular IPBlock. If this field is set then
+                            neither of the other fields can be.
+                          properties:
+                            cidr:
+                              description: |-
+                                cidr is a string representing the IPBlock
+                                Valid examples are "192.168.1.0/24" or "2001:db8::/64"
+                              type: string
+                            except:
+                              description: |-
+                                except is a slice of CIDRs that should not be included within an IPBlock
+                                Valid examples are "192.168.1.0/24" or "2001:db8::/64"
+                                Except values will be rejected if they are outside the cidr range
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: |-
+                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows
+                            standard label selector semantics; if present but empty, it selects all namespaces.
+
+                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects
+                            the pods matching podSelector in the namespaces selected by namespaceSelector.
+                            Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        podSelector:
+                          description: |-
+                            podSelector is a label selector which selects pods. This field follows standard label
+                            selector semantics; if present but empty, it selects all pods.
+
+                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects
+                            the pods matching podSelector in the Namespaces selected by NamespaceSelector.
+                            Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  disabled:
+                    description: Disabled leaves the members open to any pod, unless
+                      another policy selects them.
+                    type: boolean
+                  metricsFrom:
+                    description: MetricsFrom admits scrapers from beyond the ensemble's
+                      namespace. By default it is the namespace named monitoring.
+                    items:
+                      description: |-
+                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain combinations of
+                        fields are allowed
+                      properties:
+                        ipBlock:
+                          description: |-
+                            ipBlock defines policy on a particular IPBlock. If this field is set then
+                            neither of the other fields can be.
+                          properties:
+                            cidr:
+                              description: |-
+                                cidr is a string representing the IPBlock
+                                Valid examples are "192.168.1.0/24" or "2001:db8::/64"
+                              type: string
+                            except:
+                              description: |-
+                                except is a slice of CIDRs that should not be included within an IPBlock
+                                Valid examples are "192.168.1.0/24" or "2001:db8::/64"
+                                Except values will be rejected if they are outside the cidr range
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: |-
+                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows
+                            standard label selector semantics; if present but empty, it selects all namespaces.
+
+                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects
+                            the pods matching podSelector in the namespaces selected by namespaceSelector.
+                            Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        podSelector:
+                          description: |-
+                            podSelector is a label selector which selects pods. This field follows standard label
+                            selector semantics; if present but empty, it selects all pods.
+
+                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects
+                            the pods matching podSelector in the Namespaces selected by NamespaceSelector.
+                            Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               observers:
                 description: Observers is the number of members that serve clients,
                   through a Service of their own, and do not vote.
@@ -168,7 +495,7 @@ spec:
                 type: integer
               paused:
                 description: Paused stops the operator from changing anything. It
-                  still reports.
+                  still reports, and renews certificates.
                 type: boolean
               podTemplate:
                 description: PodTemplate is merged over the operator's pod template,
@@ -331,12 +658,67 @@ spec:
                 - message: storageClassName cannot be changed
                   rule: has(self.storageClassName) == has(oldSelf.storageClassName)
                     && (!has(self.storageClassName) || self.storageClassName == oldSelf.storageClassName)
+              tls:
+                description: TLS, even if empty, serves clients over TLS.
+                properties:
+                  clientCASecretName:
+                    description: ClientCASecretName names a Secret whose ca.crt vouches
+                      for clients. By default it is secretName.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  clientCertificates:
+                    default: None
+                    description: ClientCertificates says whether clients on the TLS
+                      port may, or must, show a certificate. Its subject is their
+                      x509 identity.
+                    enum:
+                    - None
+                    - Optional
+                    - Required
+                    type: string
+                  dnsNames:
+                    description: DNSNames are added to the certificates that the operator
+                      issues, for clients that come by another name than the Service's.
+                    items:
+                      maxLength: 253
+                      pattern: ^(\*\.)?([a-z0-9]([-a-z0-9]*[a-z0-9])?\.)*[a-z]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: set
+                  only:
+                    description: Only closes the plaintext port, 2181.
+                    type: boolean
+                  secretName:
+                    description: SecretName names a Secret with tls.crt, tls.key and,
+                      optionally, ca.crt. If unset, the operator issues the certificates.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: clientCertificates needs clientCASecretName, or a secretName
+                    whose Secret has ca.crt
+                  rule: self.clientCertificates == 'None' || has(self.clientCASecretName)
+                    || has(self.secretName)
+                - message: clientCASecretName would have no effect; set clientCertificates
+                    to Optional or Required
+                  rule: self.clientCertificates != 'None' || !has(self.clientCASecretName)
+                - message: dnsNames are for the operator's certificates; put them
+                    in the certificate of secretName instead
+                  rule: '!has(self.secretName) || !has(self.dnsNames)'
             type: object
             x-kubernetes-validations:
             - message: observers take ids from firstID + 100, and the highest id is
                 254
               rule: '!has(self.observers) || self.firstID + 99 + self.observers <=
                 254'
+            - message: auth.required would refuse every client; give auth.usersSecretName,
+                auth.jaasSecretName or tls.clientCertificates
+              rule: '!has(self.auth) || !has(self.auth.required) || !self.auth.required
+                || has(self.auth.usersSecretName) || has(self.auth.jaasSecretName)
+                || (has(self.tls) && self.tls.clientCertificates != ''None'')'
           status:
             default:
               observedGeneration: -1
@@ -349,6 +731,10 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              clientsFrom:
+                description: ClientsFrom says whom the NetworkPolicy admits to the
+                  clients' ports.
+                type: string
               conditions:
                 description: Conditions are Available, Ready, Reconciling and Stalled.
                 items:

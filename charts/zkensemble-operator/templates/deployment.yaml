@@ -29,6 +29,7 @@ spec:
         - --namespaces={{ join "," .Values.namespaces }}
         env:
         - {name: PEER_IMAGE, value: {{ include "zkoperator.image" (dict "root" $ "name" "zkpeer") | quote }}}
+        - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
         ports:
         - {name: probes, containerPort: 8081}
         livenessProbe:

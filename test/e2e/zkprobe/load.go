@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -65,7 +66,7 @@ func load(host string) error {
 
 func newWriter(host string) (w *writer, err error) {
 	w = &writer{lastWrite: time.Now()}
-	w.conn, err = connect(host, func(e zk.Event) {
+	w.conn, err = connect(host, net.DialTimeout, func(e zk.Event) {
 		if e.State == zk.StateExpired {
 			w.expired.Add(1)
 		}

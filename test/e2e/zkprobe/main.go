@@ -2,7 +2,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +14,6 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
-
-	"github.com/zkensemble/zkensemble/peer/adminapi"
 )
 
 const usage = `usage: zkprobe COMMAND
@@ -24,7 +21,9 @@ const usage = `usage: zkprobe COMMAND
   create HOST PATH DATA    create a node
   get HOST PATH            print a node's data
   srvr HOST                print a member's answer to srvr
-  digest HOST              print a member's zxid and digest
+  admin METHOD URL         print the status and body of an answer, showing the certificate in the input, if any
+  tls-get HOST PATH        like get, over TLS; the input holds a certificate and its key, if any, and then the CAs
+  sasl HOST USER PASSWORD  print the error code of a login over TLS, with the same input
   load HOST                keep sessions writing; answer each line of input with a report
   write FILE TEXT          replace a file
   damage PATTERN...        overwrite a few bytes of each matching file`
@@ -49,23 +48,20 @@ func run(command string, args []string) error {
 		<-stop
 		return nil
 	case command == "create" && n == 3:
-		return withSession(args[0], func(c *zk.Conn) error {
+		return withSession(args[0], net.DialTimeout, func(c *zk.Conn) error {
 			_, err := c.Create(args[1], []byte(args[2]), 0, zk.WorldACL(zk.PermAll))
 			return err
 		})
 	case command == "get" && n == 2:
-		return withSession(args[0], func(c *zk.Conn) error {
-			if _, err := c.Sync(args[1]); err != nil {
-				return err
-			}
-			data, _, err := c.Get(args[1])
-			fmt.Println(string(data))
-			return err
-		})
+		return get(args[0], net.DialTimeout, args[1])
+	case command == "tls-get" && n == 2:
+		return getOverTLS(args[0], args[1])
+	case command == "sasl" && n == 3:
+		return logIn(args[0], args[1], args[2])
 	case command == "srvr" && n == 1:
 		return srvr(args[0])
-	case command == "digest" && n == 1:
-		return digest(args[0])
+	case command == "admin" && n == 2:
+		return callAdmin(args[0], args[1])
 	case command == "load" && n == 1:
 		return load(args[0])
 	case command == "write" && n == 2:
@@ -77,8 +73,8 @@ func run(command string, args []string) error {
 }
 
 // connect returns once there is a session. onEvent hears of what happens to it.
-func connect(host string, onEvent zk.EventCallback) (*zk.Conn, error) {
-	c, _, err := zk.Connect([]string{host}, timeout, zk.WithLogger(log.New(io.Discard, "", 0)), zk.WithEventCallback(onEvent))
+func connect(host string, dial zk.Dialer, onEvent zk.EventCallback) (*zk.Conn, error) {
+	c, _, err := zk.Connect([]string{host}, timeout, zk.WithDialer(dial), zk.WithLogger(log.New(io.Discard, "", 0)), zk.WithEventCallback(onEvent))
 	if err != nil {
 		return nil, err
 	}
@@ -91,13 +87,24 @@ func connect(host string, onEvent zk.EventCallback) (*zk.Conn, error) {
 	return c, nil
 }
 
-func withSession(host string, use func(*zk.Conn) error) error {
-	c, err := connect(host, nil)
+func withSession(host string, dial zk.Dialer, use func(*zk.Conn) error) error {
+	c, err := connect(host, dial, nil)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
 	return use(c)
+}
+
+func get(host string, dial zk.Dialer, path string) error {
+	return withSession(host, dial, func(c *zk.Conn) error {
+		if _, err := c.Sync(path); err != nil {
+			return err
+		}
+		data, _, err := c.Get(path)
+		fmt.Println(string(data))
+		return err
+	})
 }
 
 func srvr(host string) error {
@@ -110,14 +117,6 @@ func srvr(host string) error {
 		return err
 	}
 	_, err = io.Copy(os.Stdout, c)
-	return err
-}
-
-func digest(host string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	d, err := adminapi.Client{URL: "http://" + net.JoinHostPort(host, "8080")}.Digest(ctx)
-	fmt.Printf("%v %x\n", d.Zxid, d.Digest)
 	return err
 }
 
