@@ -140,12 +140,9 @@ func (t *Tree) Ephemerals(session wire.SessionID) iter.Seq[[]byte] {
 	return t.leased(session, func(l *lease) bool { return l.Kind == Ephemeral })
 }
 
-// Abandoned yields, in the manner of [Tree.Ephemerals], the nodes for which [Summary.IsAbandoned] holds.
-func (t *Tree) Abandoned(now wire.Timestamp) iter.Seq[[]byte] {
-	return t.leased(0, func(l *lease) bool {
-		s := t.handle(l.node).Summary()
-		return s.IsAbandoned(now)
-	})
+// Sweepable yields, in the manner of [Tree.Ephemerals], those containers and TTL nodes for which due holds.
+func (t *Tree) Sweepable(due func(Summary) bool) iter.Seq[[]byte] {
+	return t.leased(0, func(l *lease) bool { return due(t.handle(l.node).Summary()) })
 }
 
 // AppendFirstEphemeral appends the path of one of a session's nodes, and reports whether it has any.
