@@ -133,7 +133,7 @@ func (c call) fail(status int, err error) object {
 
 func (c call) configuration() object {
 	return object{
-		"client_port": c.clientPort(), "data_dir": c.dataDir(), "data_log_dir": c.logDir(),
+		"client_port": portOf(c.config.ClientAddr), "data_dir": c.dataDir(), "data_log_dir": c.logDir(),
 		"tick_time": c.config.TickTime.Milliseconds(), "max_client_cnxns": c.config.MaxClientCnxns,
 		"min_session_timeout": c.config.MinSessionTimeout.Milliseconds(),
 		"max_session_timeout": c.config.MaxSessionTimeout.Milliseconds(),

@@ -90,8 +90,9 @@ func (r *report) self() quorum.Member {
 	return r.config.Self
 }
 
-func (r *report) clientPort() int {
-	_, text, _ := net.SplitHostPort(r.config.ClientAddr)
+// portOf gives -1 for no address.
+func portOf(addr string) int {
+	_, text, _ := net.SplitHostPort(addr)
 	if port, err := strconv.Atoi(text); err == nil {
 		return port
 	}

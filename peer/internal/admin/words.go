@@ -161,7 +161,7 @@ func (r *report) writeConnections(out *bytes.Buffer, withSessions bool) {
 func (r *report) writeConf(out *bytes.Buffer) {
 	c, self := &r.config, r.self()
 	writeFields(out, "%s=%v\n", []field{
-		{"clientPort", r.clientPort()}, {"secureClientPort", -1},
+		{"clientPort", portOf(c.ClientAddr)}, {"secureClientPort", portOf(c.SecureClientAddr)},
 		{"dataDir", r.dataDir()}, {"dataDirSize", r.dataDir().size()}, {"dataLogDir", r.logDir()}, {"dataLogSize", r.logDir().size()},
 		{"tickTime", c.TickTime.Milliseconds()}, {"maxClientCnxns", c.MaxClientCnxns},
 		{"minSessionTimeout", c.MinSessionTimeout.Milliseconds()}, {"maxSessionTimeout", c.MaxSessionTimeout.Milliseconds()},
