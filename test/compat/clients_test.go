@@ -29,6 +29,7 @@ func TestKazoosOwnSuite(t *testing.T) {
 	check(t, err)
 
 	cmd := python("-m", "pytest", "-q", "-rfEs", "--tb=short", "--show-capture=no", "--disable-warnings",
+		"-o", "faulthandler_timeout=90", "-o", "faulthandler_exit_on_timeout=true", // A test that hangs shows where.
 		"-p", "no:cacheprovider", "-p", "adapt", "--pyargs", "kazoo.tests")
 	cmd.Dir = t.ArtifactDir()
 	cmd.Env = append(cmd.Env,

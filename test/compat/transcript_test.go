@@ -102,7 +102,12 @@ func (s *stage) doAs(who int, description string, req zkraw.Request) {
 		if closed && other == who {
 			continue
 		}
-		if _, err = session.Do(zkraw.Request{Op: zkraw.OpPing}); other == who && hungUp(err) {
+		if other == who && (reply.Err == zkraw.Unimplemented || reply.Err == zkraw.AuthFailed) {
+			_, err = session.Receive() // A ping could slip in before Apache hangs up.
+		} else {
+			_, err = session.Do(zkraw.Request{Op: zkraw.OpPing})
+		}
+		if other == who && hungUp(err) {
 			defer s.reconnect(who)
 			line += "; then hung up"
 			continue

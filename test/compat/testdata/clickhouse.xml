@@ -9,6 +9,8 @@
   <interserver_http_host>127.0.0.1</interserver_http_host>
   <interserver_http_port>{{.Peering}}</interserver_http_port>
   <zookeeper>
+    <!-- ClickHouse gives up a session with its connection, and merges wait until that one has expired. -->
+    <session_timeout_ms>10000</session_timeout_ms>
     {{- range .Members}}
     <node><host>127.0.0.1</host><port>{{.Server.ClientPort}}</port></node>
     {{- end}}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
@@ -192,7 +193,28 @@ func (m *Member) Kill() {
 }
 
 // Pause sends SIGSTOP: the member's connections stay open, and it says nothing.
-func (m *Member) Pause() error { return m.setPaused(true, syscall.SIGSTOP) }
+// It returns once every thread has stopped, which on a busy machine is well after the signal.
+func (m *Member) Pause() error {
+	if err := m.setPaused(true, syscall.SIGSTOP); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(stopTimeout); !hasStopped(m.PID()); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%v runs on after SIGSTOP", m)
+		}
+	}
+	return nil
+}
+
+// hasStopped reports whether no thread of a process can run. Where there is no /proc, it takes that for granted.
+func hasStopped(pid int) bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid)) // The pattern is valid.
+	return !slices.ContainsFunc(threads, func(file string) bool {
+		status, _ := os.ReadFile(file) // The thread may have ended.
+		state := Fields(string(status), ":")["State"]
+		return state != "" && strings.ContainsAny(state[:1], "RSD")
+	})
+}
 
 // Resume sends SIGCONT.
 func (m *Member) Resume() error { return m.setPaused(false, syscall.SIGCONT) }

@@ -15,6 +15,7 @@ const (
 	NoAuth               Code = -102
 	BadVersion           Code = -103
 	NodeExists           Code = -110
+	AuthFailed           Code = -115
 	NotReadOnly          Code = -119
 	ReconfigDisabled     Code = -123
 	AuthRequired         Code = -124

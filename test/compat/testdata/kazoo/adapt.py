@@ -21,6 +21,22 @@ sys.modules["objgraph"] = MagicMock(count=count_objects)
 LEFT_OUT = ("test_eventlet_handler.py", "test_gevent_handler.py", "test_build.py")
 
 
+@pytest.fixture(autouse=True)
+def reader_lines_up_first(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
+    """test_rw_lock starts a reader and a writer together, and on any server hangs if the writer's thread is quicker."""
+    if request.node.name != "test_rw_lock":
+        return
+    from kazoo.recipe.lock import Lock, WriteLock
+    from kazoo.tests.util import wait
+
+    def acquire(lock: WriteLock) -> bool:
+        if lock.identifier == "writer":
+            wait(lambda: "reader" in lock.contenders())
+        return Lock.acquire(lock)
+
+    monkeypatch.setattr(WriteLock, "acquire", acquire)
+
+
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
     from kazoo.testing import KazooTestHarness
 
