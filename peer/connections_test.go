@@ -46,16 +46,13 @@ func (b *logbook) await(t *testing.T, phrase string) {
 
 func greet(t *testing.T, m *peertest.Member, as quorum.ServerID, callBack string) net.Conn {
 	t.Helper()
-	conn, err := net.Dial("tcp", m.Config.Self.ElectionAddr())
-	must(t, err)
-	t.Cleanup(func() { conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(30*time.Second)))
-	_, err = conn.Write(wire.Greeting{ID: as, Address: callBack}.Append(nil))
+	conn := dial(t, m.Config.Self.ElectionAddr(), nil)
+	_, err := conn.Write(wire.Greeting{ID: as, Address: callBack}.Append(nil))
 	must(t, err)
 	return conn
 }
 
-func readNotification(t *testing.T, conn net.Conn) wire.Notification {
+func readFrame(t *testing.T, conn net.Conn) []byte {
 	t.Helper()
 	frame := make([]byte, 4)
 	_, err := io.ReadFull(conn, frame)
@@ -65,7 +62,12 @@ func readNotification(t *testing.T, conn net.Conn) wire.Notification {
 	payload := make([]byte, size-len(frame))
 	_, err = io.ReadFull(conn, payload)
 	must(t, err)
-	n, err := wire.DecodeNotification(payload)
+	return payload
+}
+
+func readNotification(t *testing.T, conn net.Conn) wire.Notification {
+	t.Helper()
+	n, err := wire.DecodeNotification(readFrame(t, conn))
 	must(t, err)
 	return n
 }

@@ -38,6 +38,7 @@ func Local(ctx context.Context, dir string, clientPorts []int, log logr.Logger) 
 	base.MinSessionTimeout, base.MaxSessionTimeout = 2*base.TickTime, 20*base.TickTime
 	base.MaxClientCnxns, base.ExtendedTypesEnabled, base.PurgeInterval = 0, true, time.Hour
 	base.StandaloneEnabled, base.FourLetterWords = false, []string{"*"}
+	base.MembershipInDataDir = true // There is no zoo.cfg to record it beside.
 	var err error
 	base.Members, err = members.Config()
 	base.ListedMembers = base.Members
