@@ -388,7 +388,7 @@ func TestNoReportOrLogHoldsASecret(t *testing.T) {
 
 	_, said := fetch(t, http.DefaultClient, "GET "+m.Admin().URL+"/v1/status")
 	_, links := fetch(t, http.DefaultClient, "GET "+m.Admin().URL+"/commands")
-	for _, link := range strings.Split(links, `"`) {
+	for link := range strings.SplitSeq(links, `"`) {
 		if strings.HasPrefix(link, "/") {
 			_, body := fetch(t, http.DefaultClient, "GET "+m.Admin().URL+link)
 			said += body

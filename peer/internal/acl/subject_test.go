@@ -17,7 +17,7 @@ func TestASubjectIsSpeltAsJavaSpellsIt(t *testing.T) {
 		"":                          {},
 		"O=shop,CN=ann":             {name("ann"), one("shop", 2, 5, 4, 10)},
 		`CN=ann\,O\=shop`:           {name("ann,O=shop")},
-		`CN=\ \ é \#\00\ `:          {name("  é #\x00 ")},
+		`CN=\ \ é \#\00\ ,CN=a`:     {name("a"), name("  é #\x00 ")},
 		"CN=a+OU=b,DC=org":          {one("org", 0, 9, 2342, 19200300, 100, 1, 25), append(name("a"), one("b", 2, 5, 4, 11)...)},
 		"2.5.4.5=#130137,CN=device": {name("device"), one("7", 2, 5, 4, 5)},
 	} {

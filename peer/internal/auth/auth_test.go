@@ -139,8 +139,8 @@ func TestAMemberPicksItsValidCertificateAndChainFromABundle(t *testing.T) {
 	}
 	root := authority("root", nil)
 	issuer, key := authority("intermediate", root), sure(pki.NewKey())
-	issue := func(r pki.Request, from, until time.Duration) *x509.Certificate {
-		r.NotBefore, r.NotAfter = now.Add(from*time.Hour), now.Add(until*time.Hour)
+	issue := func(r pki.Request, fromHour, untilHour int) *x509.Certificate {
+		r.NotBefore, r.NotAfter = now.Add(time.Duration(fromHour)*time.Hour), now.Add(time.Duration(untilHour)*time.Hour)
 		return sure(issuer.Issue(r))
 	}
 	mine := pki.Request{PublicKey: key.Public()}
