@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/zkensemble/zkensemble/peer/internal/journal"
-	"github.com/zkensemble/zkensemble/peer/internal/session"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 )
 
@@ -42,7 +41,7 @@ func (r *Replica) apply(txn wire.Txn) {
 	case c == nil:
 	case txn.Op() == wire.OpCloseSession && c.attached:
 		r.Disconnect(c, errSessionClosed)
-	case txn.Op() == wire.OpCreateSession && c.attached && txn.Cxid() < 0 && txn.Cxid() != session.ResumeXid(r.node.ID):
+	case txn.Op() == wire.OpCreateSession && txn.Cxid() < 0 && c.attached && !requested:
 		r.Disconnect(c, errSessionMoved)
 	}
 	for _, slow := range r.clients.overflowing {

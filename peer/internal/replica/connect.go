@@ -36,7 +36,8 @@ func (r *Replica) Connect(req wire.ConnectRequest, identities []wire.Identity, w
 		if older := r.clients.bySession[req.Session]; older != nil {
 			r.Disconnect(older, errSessionMoved)
 		}
-		r.openSession(c, session.ResumeXid(r.node.ID))
+		r.resumes++
+		r.openSession(c, session.ResumeXid(r.node.ID, r.resumes))
 	}
 	return c
 }

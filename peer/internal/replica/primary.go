@@ -66,7 +66,7 @@ func (p *primary) Forwarded(from *zab.Peer, w wire.Write) { p.submit(from.ID, fr
 func (p *primary) Revalidate(from *zab.Peer, t wire.Touch) {
 	valid := p.preparer.SessionOpen(t.Session)
 	if valid {
-		p.submit(from.ID, false, wire.Write{Request: sessionRequest(session.ResumeXid(from.ID), t.Timeout), Session: t.Session})
+		p.submit(from.ID, false, wire.Write{Request: sessionRequest(session.ResumeXid(from.ID, 0), t.Timeout), Session: t.Session})
 	}
 	p.leader.Answer(from, wire.Packet{Type: wire.PacketRevalidate, Zxid: wire.NoZxid, Data: wire.AppendBool(wire.AppendInt64(nil, t.Session), valid)})
 }

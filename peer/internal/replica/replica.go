@@ -91,6 +91,7 @@ type Replica struct {
 	hold      hold
 	clients   clients
 	ids       session.IDs
+	resumes   uint32
 	passwords session.Passwords
 	bodies    arena.Arena
 

@@ -24,8 +24,12 @@ func (s *IDs) Next() wire.SessionID {
 	return s.last
 }
 
-// ResumeXid is the cxid of a createSession transaction that records a session's move to the given member.
-func ResumeXid(member quorum.ServerID) wire.Xid { return math.MinInt32 + wire.Xid(member&(1<<30-1)) }
+// ResumeXid is the cxid of the createSession transaction that records a session's move: 8 bits of the member's ID, and 22
+// that count its resumes. The count keeps a connection from taking for its own the resume of one that came before it.
+func ResumeXid(member quorum.ServerID, count uint32) wire.Xid {
+	const countBits = 22
+	return math.MinInt32 + wire.Xid(uint32(uint8(member))<<countBits|count%(1<<countBits))
+}
 
 // Limits are the shortest and longest timeouts that a client can have.
 type Limits struct {
