@@ -32,9 +32,7 @@ func (r *Replica) Replay(txn wire.Txn) error {
 		}
 	}
 	h.Append(txn)
-	for h.UnappliedBytes() > r.cfg.Window/4 {
-		oldest, _ := h.Advance(txn.Zxid())
-		r.apply(oldest)
+	for h.UnappliedBytes() > r.cfg.Window/4 && r.node.ApplyNext(txn.Zxid()) {
 	}
 	return r.err
 }

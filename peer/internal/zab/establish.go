@@ -126,6 +126,9 @@ func (l *Leader) startSync(p *Peer) wire.Zxid {
 	case shared > n.History.Applied():
 		// The snapshot replaces the learner's log, so it must hold all of that log that may be committed.
 		l.primary.Speculating()
+		if next := n.Membership.Pending; next != nil && p.ConfigVersion >= next.Version() {
+			n.Adopt(next) // The learner knows it to be committed.
+		}
 		n.ApplyThrough(shared)
 	}
 	p.link.SendSnapshot(n.Machine.Snapshot())

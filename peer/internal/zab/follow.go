@@ -54,6 +54,10 @@ func (l *Learner) log(txn wire.Txn) error {
 		l.node.needsSnapshot = true // The leader's DIFF has a hole in it, and will next time too.
 		return fmt.Errorf("the leader of epoch %d proposed zxid %v after %v", l.epoch, z, last)
 	}
+	if n := l.node; txn.Op() == wire.OpReconfig && z.Epoch() == l.epoch && n.Reconfigurable && n.Membership.Active.Version() == 0 {
+		// After a restart, a membership without a version would override this one. The leader's next notification has one.
+		return errors.New("a reconfig came before the membership that it changes")
+	}
 	return l.node.log(txn)
 }
 

@@ -126,11 +126,23 @@ func (n *Node) Observe(txn wire.Txn) error {
 	return nil
 }
 
-// ApplyThrough applies the history up to and including last.
+// ApplyThrough applies the history up to and including last, or as far as [Node.ApplyNext] goes.
 func (n *Node) ApplyThrough(last wire.Zxid) {
-	for txn, ok := n.History.Advance(last); ok; txn, ok = n.History.Advance(last) {
+	for n.ApplyNext(last) {
+	}
+}
+
+// ApplyNext applies one transaction up to limit, and reports whether it did. It stops before a pending reconfig:
+// only a log can say that one is pending, so a member that got it inside a snapshot would not know of it.
+func (n *Node) ApplyNext(limit wire.Zxid) bool {
+	if at, pending := n.Membership.pendingAt(); pending {
+		limit = min(limit, at-1)
+	}
+	txn, ok := n.History.Advance(limit)
+	if ok {
 		n.Machine.Apply(txn)
 	}
+	return ok
 }
 
 func (n *Node) commit(last wire.Zxid) {
