@@ -56,6 +56,8 @@ type client struct {
 	sentAt, heardAt time.Duration
 
 	drops, expiries, events int
+	// scripted are the calls of a script that it has not yet asked about.
+	scripted []*call
 	// wroteAt is when it made the last write that was answered.
 	wroteAt time.Duration
 }
@@ -81,6 +83,9 @@ func (w *world) newClient(name string, timeout time.Duration) *client {
 // connect leaves any connection that the client has, without a word, and dials a member.
 func (c *client) connect(to *machine) {
 	if c.socket != nil {
+		if m := c.server.member; c.attached && !c.socket.far.closed && m != nil && m.replica.Holding() {
+			c.stats["hold: its client moved away"]++
+		}
 		c.socket.abort(vanishTime)
 		c.disconnected()
 	}

@@ -7,13 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zkensemble/zkensemble/peer/internal/store"
 	"github.com/zkensemble/zkensemble/peer/internal/vfs"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
-// do carries out one of the commands that [Script] lists, or several with semicolons between them.
+// do carries out one of the commands that the package lists, or several with semicolons between them.
 // Random runs are made of the same commands. One that does not apply, such as pausing a member that is down, does nothing.
 func (w *world) do(line string) {
 	w.note("", "=== %s", line)
@@ -24,7 +23,11 @@ func (w *world) do(line string) {
 	for command := range strings.SplitSeq(line, ";") {
 		words := strings.Fields(command)
 		verb, args := words[0], words[1:]
-		w.stats["fault: "+verb]++
+		if isClientName(verb) {
+			w.clientNamed(verb).do(args[0], args[1:])
+			continue
+		}
+		w.stats["command: "+verb]++
 		if !w.doToNetwork(verb, args) && !w.doToEnsemble(verb, args) {
 			for _, id := range args {
 				w.doToMachine(verb, w.machineNamed(id))
@@ -45,7 +48,12 @@ func (w *world) doToMachine(verb string, machine *machine) {
 		}
 	case "wipe":
 		w.doToMachine("crash", machine)
-		machine.fs, machine.listed, machine.stored, machine.hasHistory = vfs.NewMem(), nil, nil, false
+		machine.volume = volume{fs: vfs.NewMem()}
+	case "flip":
+		w.doToMachine("crash", machine)
+		w.flipBit(machine)
+	case "pose":
+		machine.posing = true
 	case "stop":
 		m.soon(func() { m.replica.Stop() })
 	case "snapshot":
@@ -62,8 +70,9 @@ func (w *world) doToMachine(verb string, machine *machine) {
 	case "stall", "unstall":
 		machine.stalled = verb == "stall"
 	case "set-aside":
-		_, err := store.SetAside(machine.fs, machine.storeOptions())
-		w.understood(err)
+		w.setAside(machine)
+	case "defuse":
+		machine.fault = nil
 	default:
 		w.fail(story, "there is no command %q", verb)
 	}
@@ -94,7 +103,7 @@ func (w *world) doToEnsemble(verb string, args []string) bool {
 	case "clock":
 		w.machineNamed(args[0]).wallSkew += w.duration(args[1])
 	case "damage", "lose":
-		w.damage(w.machineNamed(args[0]).fs, args[1], verb == "lose")
+		w.damage(w.machineNamed(args[0]), args[1], verb == "lose")
 	default:
 		return false
 	}
@@ -102,7 +111,9 @@ func (w *world) doToEnsemble(verb string, args []string) bool {
 }
 
 // damage removes, or flips two bits early in, each file whose name has the given start.
-func (w *world) damage(fs *vfs.Mem, prefix string, remove bool) {
+func (w *world) damage(m *machine, prefix string, remove bool) {
+	fs := m.fs
+	m.damaged = true
 	for _, path := range fs.Files() {
 		switch {
 		case !strings.Contains(path, "/"+prefix):
@@ -111,6 +122,17 @@ func (w *world) damage(fs *vfs.Mem, prefix string, remove bool) {
 		default:
 			w.understood(errors.Join(fs.FlipBit(path, 8*40), fs.FlipBit(path, 8*41)))
 		}
+	}
+}
+
+// flipBit damages one of the files that hold a member's history and promises.
+func (w *world) flipBit(m *machine) {
+	files := slices.DeleteFunc(m.fs.Files(), func(path string) bool { return !strings.Contains(path, "/version-2/") })
+	if len(files) > 0 {
+		path, bit := pick(w, files...), w.rand.Int64N(8*pick[int64](w, 64, 600, 3000))
+		w.note(m.host.name, "has bit %d of %s flipped", bit, path)
+		w.understood(m.fs.FlipBit(path, bit))
+		m.damaged, m.hasHistory = true, false
 	}
 }
 
@@ -137,7 +159,9 @@ func (w *world) doToNetwork(verb string, args []string) bool {
 			h.reconnected()
 		}
 	case "reset":
-		w.eachDirection(args[0], w.reset)
+		for _, pair := range args {
+			w.eachDirection(pair, w.reset)
+		}
 	case "lag":
 		w.hostNamed(args[0]).lag = w.duration(args[1])
 	default:

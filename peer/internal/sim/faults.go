@@ -17,6 +17,7 @@ var faults = []func(*world){
 	(*world).wipeDisk, (*world).splitNetwork, (*world).splitNetwork, (*world).cutLinks, (*world).resetLinks, (*world).slowLinks,
 	(*world).pauseProcess, (*world).jumpClock, (*world).handOff, (*world).changeMembers, (*world).changeMembers,
 	(*world).ambush, (*world).ambush, (*world).ambush, (*world).moveClient, (*world).moveClient, (*world).endSession,
+	(*world).strandLeader, (*world).strandLeader, (*world).interruptReconfig,
 }
 
 // victim returns the leader as often as any other member.
@@ -58,7 +59,7 @@ func (w *world) stallDisk() {
 	w.forAWhile("stall "+id, "unstall "+id)
 }
 
-// wipeDisk takes a disk only if the members that have a history are a quorum without it, in any membership that may count.
+// wipeDisk empties or damages a disk, but only if the members that have a history are a quorum without it, in any membership that may count.
 func (w *world) wipeDisk() {
 	victim := w.victim()
 	remains := func(id quorum.ServerID) bool { return id != victim.id && w.machineOf(id).hasHistory }
@@ -67,7 +68,32 @@ func (w *world) wipeDisk() {
 			return
 		}
 	}
-	w.do("wipe " + victim.host.name)
+	w.do(pick(w, "wipe ", "flip ") + victim.host.name)
+}
+
+// strandLeader cuts the leader off with writes that only it and perhaps one other have. The rest notice long before it does.
+func (w *world) strandLeader() {
+	leader := w.leader()
+	if leader == nil {
+		return
+	}
+	w.forAWhile("isolate "+leader.host.name+" "+pick(w, leader.machine, pick(w, w.machines...)).host.name, "heal")
+	w.stir()
+	for _, m := range w.machines {
+		w.do(fmt.Sprintf("reset %d>%d", leader.id, m.id))
+	}
+	w.runFor(w.upTo(30 * (w.latency + w.diskTime)))
+	w.stir()
+	if w.oneIn(2) {
+		w.do(fmt.Sprint("kill ", leader.id))
+	}
+}
+
+// interruptReconfig strikes while a change of membership is on its way.
+func (w *world) interruptReconfig() {
+	w.changeMembers()
+	w.runFor(w.upTo(2 * (w.latency + w.diskTime)))
+	pick(w, (*world).blackOut, (*world).strandLeader, (*world).ambush, (*world).wipeDisk)(w)
 }
 
 func (w *world) splitNetwork() {

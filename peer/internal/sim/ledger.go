@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 type entry struct {
 	txn      wire.Txn
 	previous wire.Zxid
+	// reconfig is the last one in the history that ends here.
+	reconfig wire.Zxid
 	// holders has the bits of the hosts that have ever synced it.
 	holders   uint64
 	committed bool
@@ -57,7 +60,10 @@ func newLedger(w *world) *ledger {
 func (l *ledger) logged(by quorum.ServerID, previous wire.Zxid, txn wire.Txn) {
 	switch e := l.entries[txn.Zxid()]; {
 	case e == nil:
-		l.entries[txn.Zxid()] = &entry{txn: txn, previous: previous}
+		e = &entry{txn: txn, previous: previous, reconfig: l.lastReconfig(previous)}
+		if l.entries[txn.Zxid()] = e; txn.Op() == wire.OpReconfig {
+			e.reconfig = txn.Zxid()
+		}
 	case !bytes.Equal(e.txn, txn):
 		l.w.fail(oneLeader, "%d logs %s, and another has logged %s", by, describeTxn(txn), describeTxn(e.txn))
 	case e.previous != previous:
@@ -65,6 +71,25 @@ func (l *ledger) logged(by quorum.ServerID, previous wire.Zxid, txn wire.Txn) {
 	}
 	if limit := l.w.epochLength; limit > 0 && txn.Zxid().Counter() > limit {
 		l.w.fail(agreement, "%d logs %v, past the end of its epoch", by, txn.Zxid())
+	}
+	if readable := l.w.maxBuffer + max(l.w.maxBuffer, 1024); len(txn) > readable {
+		l.w.fail(survival, "%d logs %d bytes at %v, and Apache can read only %d", by, len(txn), txn.Zxid(), readable)
+	}
+}
+
+func (l *ledger) lastReconfig(through wire.Zxid) wire.Zxid {
+	if e := l.entries[through]; e != nil {
+		return e.reconfig
+	}
+	return 0
+}
+
+// checkMembership fails if a member, whose disk is idle, could count a quorum without heed to a reconfig in its history.
+func (l *ledger) checkMembership(m *member) {
+	known := m.replica.Membership()
+	newest := cmp.Or(known.Pending, known.Active).Version()
+	if at := l.lastReconfig(m.disk.last); at > wire.Zxid(newest) && m.machine.hasHistory {
+		l.w.fail(membership, "%d has the reconfig %v in its history, and knows only of version %v", m.id, at, newest)
 	}
 }
 
@@ -115,7 +140,10 @@ func (l *ledger) apply(txn wire.Txn) {
 	case op == wire.OpCreateSession && s == nil && txn.Cxid() == 0:
 		s = &session{id: txn.Session(), timeout: time.Duration(txn.SessionTimeout()) * time.Millisecond, opened: txn.Zxid()}
 		l.sessions[s.id], l.open = s, append(l.open, s)
-	case op == wire.OpError && txn.Cxid() <= 0: // A hand-off, or a refusal to resume.
+	case op == wire.OpError && txn.Session() == 0:
+		l.w.stats["hand-offs"]++
+	case op == wire.OpError && txn.Cxid() <= 0:
+		l.w.stats["resumes refused"]++
 	case s == nil || s.closedAt != 0 && op != wire.OpError && op != wire.OpCloseSession:
 		l.w.fail(sessionLife, "%s has no open session", describeTxn(txn))
 	case op == wire.OpCreateSession:
@@ -166,11 +194,7 @@ func (l *ledger) elected(m *member, e *adminapi.Election) {
 func (l *ledger) compare(m *member) {
 	t := m.replica.State().Tree()
 	for _, path := range l.tree.paths {
-		var has version
-		if n, exists := t.Get([]byte(path)); exists {
-			has = versionOf(n.Data(), n.Stat())
-		}
-		if want := l.tree.at(path, t.Zxid()); has != want {
+		if has, want := m.node(path), l.tree.at(path, t.Zxid()); has != want {
 			l.w.fail(agreement, "at %v, %d has %s as %v, and the history as %v", t.Zxid(), m.id, path, has, want)
 		}
 	}

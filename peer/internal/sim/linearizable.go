@@ -9,7 +9,7 @@ import (
 	"github.com/zkensemble/zkensemble/test/register"
 )
 
-// ephemeralPrefix starts the paths that may be ephemeral. Those can change with no call, so only the ledger checks them.
+// ephemeralPrefix starts the names of the nodes that are ephemeral. Those can change with no call, so only the ledger checks them.
 const ephemeralPrefix = "/e"
 
 var (

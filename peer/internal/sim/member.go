@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/zkensemble/zkensemble/peer/adminapi"
 	"github.com/zkensemble/zkensemble/peer/internal/replica"
 	"github.com/zkensemble/zkensemble/peer/internal/store"
@@ -21,14 +23,14 @@ type machine struct {
 	host   *host
 	member *member // nil while it is down
 
-	fs *vfs.Mem
-	// listed is zoo.cfg's membership, and stored the one that the member has saved.
-	listed, stored *quorum.Config
-	// hasHistory is set once the disk would start a member that is not empty.
-	hasHistory bool
-	fault      *diskFault
-	stalled    bool
-	wallSkew   time.Duration
+	volume
+	fault    *diskFault
+	stalled  bool
+	wallSkew time.Duration
+	// posing makes learners take it for an Apache server when it leads.
+	posing bool
+	// promised is the highest epoch that it has ever saved as accepted, on any volume.
+	promised wire.Epoch
 
 	syncedBy  string
 	snapshots int
@@ -39,7 +41,7 @@ type machine struct {
 func (w *world) machineOf(id quorum.ServerID) *machine {
 	i := slices.IndexFunc(w.machines, func(m *machine) bool { return m.id == id })
 	if i < 0 {
-		i, w.machines = len(w.machines), append(w.machines, &machine{id: id, host: w.newHost(fmt.Sprint(id)), fs: vfs.NewMem()})
+		i, w.machines = len(w.machines), append(w.machines, &machine{id: id, host: w.newHost(fmt.Sprint(id)), volume: volume{fs: vfs.NewMem()}})
 	}
 	return w.machines[i]
 }
@@ -85,6 +87,7 @@ func (w *world) configure(m *machine) replica.Config {
 		cfg.Members = m.stored
 	}
 	cfg.ReconfigEnabled, cfg.StandaloneEnabled = w.reconfigurable, false
+	cfg.ReadOnlyMode, cfg.MaxBuffer = w.readOnlyMode, w.maxBuffer
 	cfg.FoundEnsemble = !w.reconfigurable || len(w.ledger.leaders) == 0
 	cfg, _, _ = cfg.ForMember(m.id)
 	return replica.Config{Config: cfg, Ensemble: "sim", Window: w.window}
@@ -99,18 +102,14 @@ func (w *world) start(machine *machine) {
 		process: w.spawn(machine.host), machine: machine, id: machine.id, line: cfg.Self, born: w.now,
 		heardOf: map[wire.SessionID]time.Duration{},
 	}
-	machine.member, cfg.Log = m, m.logger()
+	machine.member, cfg.Log = m, logr.New(memberLog{m.process})
 	m.replica = replica.New(cfg, m, m.clock())
 	if w.epochLength > 0 {
 		m.replica.ShortenEpochs(w.epochLength)
 	}
 	found, err := m.openDisk()
-	if machine.refusal = nil; errors.Is(err, store.ErrDamaged) && !w.erratic {
-		machine.refusal = err
-		m.exit(false, err)
-		return
-	} else if err != nil {
-		m.diskFailed(err)
+	if machine.refusal = nil; err != nil {
+		m.cannotStart(err)
 		return
 	}
 	m.say("starts at epoch %d, having accepted %d, with zxid %v", found.CurrentEpoch, found.AcceptedEpoch, found.Last)
@@ -123,6 +122,21 @@ func (w *world) start(machine *machine) {
 		m.checkExpiries(func() { m.step(m.replica.Tick) })
 	}
 	m.after(w.about(replica.TickEvery/2), tick)
+}
+
+// cannotStart ends a member whose files would not open. In a random run, damaged ones are then set aside.
+func (m *member) cannotStart(err error) {
+	switch machine := m.machine; {
+	case !errors.Is(err, store.ErrDamaged) || !machine.damaged:
+		m.diskFailed(err)
+	case m.erratic:
+		m.stats["damage: refused and set aside"]++
+		m.exit(false, err)
+		m.setAside(machine)
+	default:
+		machine.refusal = err
+		m.exit(false, err)
+	}
 }
 
 // exit ends the process, with or without the machine's power.
@@ -171,7 +185,16 @@ func (m *member) observe(l *link, p wire.Packet) {
 	switch p.Type {
 	case wire.PacketDiff, wire.PacketTrunc, wire.PacketSnap:
 		m.machine.syncedBy = packetNames[p.Type]
-		m.stats[m.machine.syncedBy]++
+		m.stats["sync: "+m.machine.syncedBy]++
+		if p.Type == wire.PacketSnap && !m.ledger.isCommitted(p.Zxid) {
+			m.stats["sync: SNAP of a history that is not yet committed"]++
+		}
+	case wire.PacketLeaderInfo:
+		l.offered = p.Zxid.Epoch()
+	case wire.PacketAckEpoch:
+		if sender := m.machineNamed(l.far.host.name); sender.promised < l.far.offered {
+			m.fail(oneLeader, "%d promises epoch %d before it has saved that", sender.id, l.far.offered)
+		}
 	case wire.PacketPing:
 		for d := wire.NewDecoder(p.Data); len(d.Rest()) > 0 && !l.closed; {
 			m.heardOf[d.Touch().Session] = m.now
@@ -194,8 +217,14 @@ func (m *member) inspect() {
 	}
 	if elected {
 		m.ledSince = m.now
+		if before.LastElection != nil && before.LastElection.Epoch == m.status.Epoch && m.replica.Holding() {
+			m.stats["hold: waited for the horizon under the same leader"]++
+		}
 		m.ledger.elected(m, m.status.LastElection)
 		m.ledger.compare(m)
+	}
+	if m.status.Role == adminapi.Looking && m.replica.Journal().Idle() {
+		m.ledger.checkMembership(m)
 	}
 	leaderless := m.status.Role == adminapi.Looking || m.status.Role == adminapi.Leader && m.status.State == adminapi.Syncing
 	m.established = (m.established || elected) && !leaderless
@@ -222,6 +251,13 @@ func (m *member) checkExpiries(tick func()) {
 	}
 }
 
+func (m *member) node(path string) version {
+	if n, exists := m.replica.State().Tree().Get([]byte(path)); exists {
+		return versionOf(n.Data(), n.Stat())
+	}
+	return version{}
+}
+
 func (m *member) serves() bool { return m != nil && m.status.State == adminapi.Serving }
 
 func (m *member) leads() bool { return m.serves() && m.status.Role == adminapi.Leader }
@@ -234,47 +270,4 @@ func (w *world) leader() (latest *member) {
 		}
 	}
 	return latest
-}
-
-// serveClient is the client port's part in one connection.
-func (m *member) serveClient(s *socket) {
-	m.adopt(s)
-	r := m.replica
-	var c *replica.Client
-	flush := func() {
-		out := c.TakeOutput(nil)
-		if s.Send(out.Bytes); out.End != nil && !s.closed {
-			m.say("closes the connection of %s: %v", s.far.host.name, out.End)
-			s.finish()
-		}
-		s.read()
-	}
-	s.onEnd = func(cause error) {
-		if c != nil {
-			m.step(func() { r.Disconnect(c, cause) })
-		}
-	}
-	s.onData = func() {
-		for c == nil || !r.Congested(c) {
-			payload, ok := m.nextFrame(s)
-			if !ok {
-				return
-			}
-			if c == nil {
-				req, err := wire.DecodeConnectRequest(payload)
-				m.must(err)
-				m.step(func() {
-					c = r.Connect(req, []wire.Identity{{Scheme: "ip", ID: "192.0.2.1"}}, func(bool) { m.after(0, flush) })
-				})
-				continue
-			}
-			req, err := wire.DecodeRequest(payload)
-			if m.must(err); r.Read(c, req) == replica.Deferred {
-				m.step(func() { r.Submit(c, req) })
-			} else {
-				m.heardOf[c.Session().Session] = m.now
-				m.after(0, flush)
-			}
-		}
-	}
 }

@@ -32,7 +32,7 @@ func (v version) String() string {
 	return fmt.Sprintf("%.12q (version %d of %v, owner %v)", v.data, v.number, v.zxid, v.owner)
 }
 
-// model is a flat tree that remembers every version of every node. It shares no code with the real one.
+// model is a tree that remembers every version of every node. It shares no code with the real one.
 type model struct {
 	paths    []string // sorted
 	versions map[string][]version
@@ -78,7 +78,7 @@ func (m *model) apply(txn wire.Txn, c *wire.Change) bool {
 		m.put(path, version{zxid: z})
 		return old.exists
 	default:
-		return c.Op == wire.OpError
+		return c.Op == wire.OpError || c.Op == wire.OpSetACL && old.exists
 	}
 }
 
@@ -90,14 +90,16 @@ func (m *model) removeEphemerals(owner wire.SessionID, z wire.Zxid) {
 	}
 }
 
+func isTopLevel(path string) bool { return !strings.Contains(path[1:], "/") }
+
 func (m *model) put(path string, v version) {
 	if i, known := slices.BinarySearch(m.paths, path); !known {
 		m.paths = slices.Insert(m.paths, i, path)
 	}
 	existed := m.at(path, v.zxid).exists
 	m.versions[path] = append(m.versions[path], v)
-	if existed != v.exists {
-		children := slices.DeleteFunc(slices.Clone(m.paths), func(p string) bool { return !m.at(p, v.zxid).exists })
+	if existed != v.exists && isTopLevel(path) {
+		children := slices.DeleteFunc(slices.Clone(m.paths), func(p string) bool { return !m.at(p, v.zxid).exists || !isTopLevel(p) })
 		m.versions[root] = append(m.versions[root], version{zxid: v.zxid, exists: true, data: strings.Join(children, " ")})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 	"time"
+
+	"github.com/zkensemble/zkensemble/peer/internal/wire"
 )
 
 // vanishTime is how long TCP takes to notice that the other host has lost a connection without closing it.
@@ -111,6 +113,8 @@ type socket struct {
 
 	beating, watching bool
 	heardAt           time.Duration
+	// offered is the epoch that a learner has been offered on it.
+	offered wire.Epoch
 }
 
 // open returns this process's end of a new connection.

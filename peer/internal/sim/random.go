@@ -12,6 +12,9 @@ import (
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
+// longestRecovery allows for a connection to a vanished host to end, and then for an election.
+const longestRecovery = vanishTime + 3*peerTimeout
+
 // Run plays the run that a seed stands for, and returns the first promise that it broke. trace may be nil.
 //
 // Most runs hurt the ensemble with overlapping faults, heal it, and demand progress. One in eight has single faults
@@ -25,7 +28,6 @@ func Run(seed uint64, trace io.Writer) (Stats, error) {
 			w.playRoughly()
 		}
 		w.demandProgress()
-		w.checkLinearizable()
 		w.stats["simulated seconds"] += int(w.now.Seconds())
 	})
 }
@@ -36,10 +38,13 @@ func (w *world) assemble(voters int) {
 	for id := 1; id <= voters; id++ {
 		words = append(words, fmt.Sprint(id))
 	}
+	w.stats[fmt.Sprint("ensemble: voters ", voters)]++
 	if w.oneIn(4) {
+		w.stats["ensemble: observer"]++
 		words = append(words, fmt.Sprint(voters+1, ":observer"))
 	}
 	if voters >= 3 && w.oneIn(6) {
+		w.stats["ensemble: groups and weights"]++
 		words = append(words, w.drawGroups(voters)...)
 	} else {
 		w.reconfigurable = w.oneIn(2)
@@ -83,15 +88,17 @@ func (w *world) stir() {
 }
 
 func (w *world) playRoughly() {
-	w.settings = settings{
-		erratic: true, window: pick(w, 100, 600, 3000, replica.DefaultWindow), snapCount: pick(w, 8, 30, 1000),
-		latency:  pick(w, 200*time.Microsecond, 2*time.Millisecond, 10*time.Millisecond),
-		diskTime: pick(w, 200*time.Microsecond, 2*time.Millisecond, 20*time.Millisecond),
-	}
+	w.erratic, w.readOnlyMode = true, w.oneIn(6)
+	w.window, w.snapCount = pick(w, 100, 600, 3000, replica.DefaultWindow), pick(w, 8, 30, 1000)
+	w.latency = pick(w, 200*time.Microsecond, 2*time.Millisecond, 10*time.Millisecond)
+	w.diskTime = pick(w, 200*time.Microsecond, 2*time.Millisecond, 20*time.Millisecond)
 	if w.oneIn(10) {
 		w.epochLength = pick[uint32](w, 12, 40)
 	}
 	w.assemble(pick(w, 1, 2, 3, 3, 3, 3, 3, 3, 3, 4, 5, 5, 5, 6, 7))
+	if w.oneIn(8) {
+		w.do("pose " + w.someMachines(2))
+	}
 	w.addClients(1500*time.Millisecond, 3*time.Second, 8*time.Second)
 	if !w.oneIn(8) {
 		w.runUntil(time.Second, w.allAttached)
@@ -126,64 +133,6 @@ func (w *world) demand(what string, done func() bool) {
 	}
 }
 
-// playGently has one member at a time fail, or hand off, in an ensemble that can spare it.
-func (w *world) playGently() {
-	w.erratic, w.latency = true, pick(w, 200*time.Microsecond, 2*time.Millisecond)
-	w.assemble(pick(w, 3, 3, 5))
-	w.addClients(10 * time.Second)
-	for range 3 {
-		w.demand("a settled ensemble", func() bool { return w.allServing() && w.allAttached() && w.fullyConnected() })
-		w.stir()
-		leader, victim := w.leader(), w.victim()
-		if !w.ledger.members.IsQuorum(func(id quorum.ServerID) bool { return id != victim.id }) {
-			continue
-		}
-		verb := pick(w, "handoff", "stop", "kill", "crash", "pause", "isolate", "deafen")
-		if verb == "handoff" {
-			victim = nil
-		}
-		spared := slices.DeleteFunc(slices.Clone(w.clients), func(c *client) bool { return c.server == victim })
-		for _, c := range spared {
-			c.drops = 0
-		}
-		w.strikeGently(verb, victim)
-		for _, c := range spared {
-			if c.drops > 0 {
-				w.fail(unnoticed, "%s lost its connection to a healthy member", c.host.name)
-			}
-		}
-		if victim != nil && victim != leader.machine && w.ledger.epoch != leader.status.LastElection.Epoch {
-			w.fail(unnoticed, "there was an election, and the leader was healthy")
-		}
-		w.stats["unnoticed faults"]++
-	}
-}
-
-func (w *world) strikeGently(verb string, victim *machine) {
-	switch verb {
-	case "handoff":
-		w.do(verb)
-	case "deafen":
-		for _, m := range w.machines {
-			w.do(fmt.Sprintf("cut %d>%d", m.id, victim.id))
-		}
-	default:
-		w.do(fmt.Sprint(verb, " ", victim.id))
-	}
-	w.runFor(2 * peerTimeout)
-	w.calm()
-	w.demand("the member's return", w.allServing)
-}
-
-// fullyConnected reports whether every voter has an election connection to every other member.
-func (w *world) fullyConnected() bool {
-	return !slices.ContainsFunc(w.machines, func(m *machine) bool {
-		return m.member == nil || slices.ContainsFunc(m.member.remotes, func(r *remote) bool {
-			return r.listed && (r.socket == nil || !r.socket.watching || r.socket.far.closed)
-		})
-	})
-}
-
 // calm ends every fault.
 func (w *world) calm() {
 	w.triggers = nil
@@ -196,11 +145,14 @@ func (w *world) calm() {
 }
 
 // demandProgress requires that every member serves, every client can write, only the sessions in use remain,
-// and all members end with the history's tree.
+// all members end with the history's tree, and the clients' calls were linearizable.
 func (w *world) demandProgress() {
 	w.calm()
 	calmAt := w.now
 	w.demand("service by every member", w.allServing)
+	if w.now-calmAt > longestRecovery {
+		w.fail(progress, "it took %v for every member to serve", w.now-calmAt)
+	}
 	w.demand("a write by every client", func() bool {
 		done := true
 		for _, c := range w.clients {
@@ -225,4 +177,5 @@ func (w *world) demandProgress() {
 	for _, m := range w.ledger.members.Members() {
 		w.ledger.compare(w.machineOf(m.ID).member)
 	}
+	w.checkLinearizable()
 }

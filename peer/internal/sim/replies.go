@@ -31,6 +31,9 @@ func (c *client) receive(d wire.Decoder) {
 	if c.trace != nil && call.Op != wire.OpPing {
 		c.say("hears xid %d: %s at %v", xid, call.outcome, zxid)
 	}
+	if code == wire.Unimplemented {
+		return // It was refused before it reached the history.
+	}
 	c.checkPosition(call, zxid, code)
 	c.checkWatches(call, zxid)
 	switch c.lastZxid = zxid; call.Op {
@@ -59,7 +62,9 @@ func (c *client) checkPosition(call *call, zxid wire.Zxid, code wire.Code) {
 	default:
 		c.wroteAt = call.called
 		if call.floor.Epoch() < zxid.Epoch() {
-			c.stats["writes across an election"]++
+			c.stats["hold: a write went to the next leader"]++
+		} else if m := c.server.member; m != nil && zxid.Epoch() < m.status.Epoch {
+			c.stats["hold: a write was answered from the last leader's history"]++
 		}
 	}
 }

@@ -5,18 +5,26 @@ import (
 	"flag"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"testing"
 
 	"github.com/zkensemble/zkensemble/peer/internal/sim"
 )
 
+const usualSeeds = 400
+
 var (
 	firstSeed   = flag.Uint64("first", 1, "the first seed to run")
-	seedCount   = flag.Uint64("seeds", 300, "how many seeds to run")
+	seedCount   = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
 	mostFailing = flag.Int("failures", 10, "stop after this many seeds have failed")
-	traced      = flag.Bool("trace", false, "print the trace of the first seed, and run no other")
+	traced      = flag.Bool("trace", false, "print the trace of each scenario, or of the first seed alone")
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000) // A run leaves next to nothing alive, so by default the collector would hardly pause.
+	m.Run()
+}
 
 func TestSeeds(t *testing.T) {
 	if *traced {

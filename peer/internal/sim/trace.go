@@ -1,12 +1,11 @@
 package sim
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
+	"regexp"
+	"slices"
 
 	"github.com/go-logr/logr"
-	"github.com/go-logr/logr/funcr"
 
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 )
@@ -23,14 +22,20 @@ var opNames = map[wire.OpCode]string{
 	wire.OpCreateSession: "createSession", wire.OpCloseSession: "closeSession", wire.OpError: "error", wire.OpReconfig: "reconfig",
 	wire.OpCreate: "create", wire.OpDelete: "delete", wire.OpSetData: "set", wire.OpExists: "exists", wire.OpGetData: "get",
 	wire.OpGetChildren: "list", wire.OpSync: "sync", wire.OpPing: "ping", wire.OpSetWatches: "setWatches",
+	wire.OpSetACL: "setACL", wire.OpCheck: "check",
 }
 
 var codeNames = map[wire.Code]string{
 	wire.OK: "ok", wire.NoNode: "no node", wire.NodeExists: "node exists", wire.BadVersion: "bad version",
-	wire.SessionExpired: "session expired",
+	wire.SessionExpired: "session expired", wire.NoAuth: "no auth", wire.Unimplemented: "unimplemented",
 }
 
-func describeCode(c wire.Code) string { return cmp.Or(codeNames[c], fmt.Sprint("error ", c)) }
+func describeCode(c wire.Code) string {
+	if name, known := codeNames[c]; known {
+		return name
+	}
+	return fmt.Sprint("error ", c)
+}
 
 func describeNotification(n wire.Notification) string {
 	state := [...]string{"LOOKING", "FOLLOWING", "LEADING", "OBSERVING"}[n.State]
@@ -59,11 +64,29 @@ func describeTxn(t wire.Txn) string {
 	return fmt.Sprintf("%v %s of %v xid %d", t.Zxid(), opNames[t.Op()], t.Session(), t.Cxid())
 }
 
-// logger puts a member's own log in the trace.
-func (p *process) logger() logr.Logger {
-	if p.trace == nil {
-		return logr.Discard()
-	}
-	plain := strings.NewReplacer(`"msg"=`, "", `"`, "")
-	return funcr.New(func(_, line string) { p.say("* %s", plain.Replace(line)) }, funcr.Options{Verbosity: 1, LogInfoLevel: new("")})
+var numbers = regexp.MustCompile(`0x[0-9a-f]+|[0-9]+`)
+
+// countCause counts why something happened, whatever the members and zxids involved.
+func (w *world) countCause(what, cause string) {
+	w.stats[what+": "+numbers.ReplaceAllString(cause, "N")]++
 }
+
+// memberLog puts a member's own log in the trace, and counts why its roles end.
+type memberLog struct{ *process }
+
+func (l memberLog) Info(_ int, message string, pairs ...any) {
+	if l.trace != nil {
+		l.say("* %s %v", message, pairs)
+	}
+	if i := slices.Index(pairs, "cause"); message == "Looking for a leader" {
+		l.countCause("role ended", pairs[i+1].(string))
+	}
+}
+
+func (l memberLog) Error(err error, message string, _ ...any) {
+	l.must(fmt.Errorf("%s: %w", message, err))
+}
+func (l memberLog) Init(logr.RuntimeInfo)          {}
+func (l memberLog) Enabled(int) bool               { return true }
+func (l memberLog) WithValues(...any) logr.LogSink { return l }
+func (l memberLog) WithName(string) logr.LogSink   { return l }

@@ -222,6 +222,9 @@ func (l *link) receive() {
 			m.fire(t, l)
 			continue
 		}
+		if p.Type == wire.PacketLeaderInfo && m.machineNamed(l.far.host.name).posing {
+			p = wire.LeaderInfo{Epoch: p.Zxid.Epoch()}.Packet()
+		}
 		switch p.Type {
 		case wire.PacketHeartbeat:
 			l.received = l.received[size:]

@@ -48,6 +48,13 @@ func (c *client) burst() {
 	}
 }
 
+func modeOf(path []byte) wire.CreateMode {
+	if strings.Contains(string(path), ephemeralPrefix) {
+		return wire.ModeEphemeral
+	}
+	return wire.ModePersistent
+}
+
 // fillWrite gives a write data that no other has, and that sometimes spans sectors.
 func (c *client) fillWrite(o *wire.Operation) {
 	if o.Op != wire.OpDelete {
@@ -57,9 +64,7 @@ func (c *client) fillWrite(o *wire.Operation) {
 			o.Data = append(o.Data, strings.Repeat(" ", c.rand.IntN(700))...)
 		}
 	}
-	if o.Op == wire.OpCreate && strings.HasPrefix(string(o.Path), ephemeralPrefix) {
-		o.Mode = wire.ModeEphemeral
-	}
+	o.Mode = modeOf(o.Path)
 	if c.erratic && c.oneIn(4) {
 		o.Version = c.rand.Int32N(2)
 	}

@@ -1,8 +1,3 @@
-// Package sim runs whole ensembles and their clients on one goroutine, with a fake clock, network and disk.
-//
-// The members are the shipped replica and store, and all that they send is in its wire form. Only the shell is a model:
-// the engine, the transport and the client port. [Run] draws an ensemble and its faults from a seed, and [Script] stages
-// one story. Both check every promise all along, and stop at the first that is broken.
 package sim
 
 import (
@@ -25,9 +20,8 @@ const (
 
 // settings are what differs from one run to the next, besides the faults.
 type settings struct {
-	reconfigurable bool
-	window         int
-	snapCount      int
+	reconfigurable, readOnlyMode bool
+	window, snapCount, maxBuffer int
 	// epochLength, if set, is how many zxids an epoch has.
 	epochLength uint32
 	// The usual time for bytes to cross the network, and for a batch to reach the disk.
@@ -60,7 +54,9 @@ type Stats map[string]int
 func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{
 		rand: rand.New(rand.NewPCG(seed, 0x7a6b)), trace: trace, stats: Stats{}, history: history{},
-		settings: settings{window: replica.DefaultWindow, snapCount: 100_000, latency: time.Millisecond, diskTime: time.Millisecond},
+		settings: settings{
+			window: replica.DefaultWindow, snapCount: 100_000, maxBuffer: 4096, latency: time.Millisecond, diskTime: time.Millisecond,
+		},
 	}
 	w.ledger = newLedger(w)
 	return w
@@ -73,6 +69,7 @@ const (
 	oneLeader    rule = "one leader for each epoch"
 	agreement    rule = "histories agree"
 	durability   rule = "nothing committed is lost"
+	membership   rule = "no membership is forgotten"
 	sessionOrder rule = "each request once and in order"
 	linearizable rule = "linearizable"
 	watchEvents  rule = "watch events"

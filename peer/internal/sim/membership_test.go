@@ -1,0 +1,67 @@
+package sim_test
+
+import "testing"
+
+func TestOneVoterGrowsToThreeAndThenLeaves(t *testing.T) {
+	stage(t, reconfigurable+`
+		members 1      => 1 leads
+		A connects 1   => A is connected
+		A create /a    => A hears ok
+		start 2 3      => 2 serves; 3 serves
+		reconfig 1 2 3 => the voters are 1 2 3; all serve
+		reconfig 2 3   => the voters are 2 3; all serve
+		kill 1
+		A connects 2   => A is connected
+		A set /a x     => A hears ok`)
+}
+
+func TestAReconfigCommitsOnlyWithAQuorumOfBothMemberships(t *testing.T) {
+	for _, stalled := range []string{"1 2", "4 5"} {
+		stage(t, reconfigurable+three+`
+			start 4 5      => 4 serves; 5 serves
+			stall `+stalled+`
+			reconfig 3 4 5
+			wait 500ms     => the voters are 1 2 3
+			unstall 1 4    => the voters are 3 4 5`)
+	}
+}
+
+// 3 commits the change and goes on with 4. The old majority, 1 and 2, has it only in its logs.
+func TestMembersThatHaveLoggedAReconfigCannotElectWithoutTheNewMembers(t *testing.T) {
+	stage(t, reconfigurable+three+`
+		start 4 5          => 4 serves; 5 serves
+		when 3 gets ACK cut 3>1 3>2
+		reconfig 3 4 5     => the voters are 3 4 5
+		isolate 1 2; crash 1; start 1
+		A connects 3       => A is connected
+		wait 5s            => 1 is reconfiguring; 2 is reconfiguring; 3 leads epoch 1`)
+}
+
+// 3 restarts with so long a log that it applies the end of it, and then sends 1 a snapshot.
+func TestAPendingReconfigIsNeverHiddenInASnapshot(t *testing.T) {
+	stage(t, tinyWindow+reconfigurable+three+`
+		A connects 3               => A is connected
+		start 4                    => 4 serves
+		isolate 3
+		reconfig 1 2 3 4
+		wait 1ms
+		A create /a; A create /b
+		wait 10ms
+		kill 1 2 3 4; heal; wipe 4
+		start 1 2 3
+		before 4 gets NEWLEADER crash 3
+		stall 1 2
+		wait 0s
+		unstall 1 2; start 4       => 4 synced by SNAP`)
+}
+
+// 1 decides in the first election, and reaches the leader only once a reconfig is under way.
+func TestAMemberSavesAMembershipBeforeItLogsAChangeToIt(t *testing.T) {
+	stage(t, reconfigurable+`
+		before 1 gets LEADERINFO cut 1>3
+		members 1 2 3              => 3 leads epoch 1; 2 serves
+		reconfig 2 3               => the voters are 2 3
+		before 1 gets UPTODATE crash 1
+		heal                       => 1 is down
+		isolate 1; start 1`)
+}
