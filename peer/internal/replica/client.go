@@ -31,11 +31,15 @@ type request struct {
 	seq int64
 }
 
-// unparsable stands in the queue for a request that gets MarshallingError in its turn.
-const unparsable = wire.OpError
+// refused stands in the queue for a request that gets an error in its turn. Its body is the code.
+const refused = wire.OpError
+
+func refusal(req wire.Request, code wire.Code) wire.Request {
+	return wire.Request{Xid: req.Xid, Op: refused, Body: wire.AppendInt32(nil, code)}
+}
 
 // isLocal reports whether the request is answered without the leader.
-func (q *request) isLocal() bool { return q.Op.IsRead() || q.Op == unparsable }
+func (q *request) isLocal() bool { return q.Op.IsRead() || q.Op == refused }
 
 func (q *request) cost() int { return len(q.Body) + requestOverhead }
 

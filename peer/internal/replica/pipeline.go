@@ -64,13 +64,13 @@ func (r *Replica) Submit(c *Client, req wire.Request) {
 	switch {
 	case req.Op == wire.OpAuth:
 		r.login(c, req)
-	case req.Op == wire.OpSASL:
-		r.reject(c, req, wire.AuthFailed, errAuthFailed)
 	case !c.admitted:
 		r.reject(c, req, wire.AuthRequired, errAuthRequired)
+	case req.Op == wire.OpReconfig && r.cfg.Admin.OperatorOnly:
+		r.enqueue(c, refusal(req, wire.ReconfigDisabled))
 	case r.ledByApache() && req.Op.IsWrite() && !prepare.WellFormed(req):
 		// An Apache leader gives such a request's error a zxid that it has used, which stops its followers.
-		r.enqueue(c, wire.Request{Xid: req.Xid, Op: unparsable})
+		r.enqueue(c, refusal(req, wire.MarshallingError))
 	case req.Op.IsRead() || req.Op.IsWrite() || req.Op == wire.OpSync:
 		c.leaving = req.Op == wire.OpCloseSession
 		r.enqueue(c, req)
@@ -151,8 +151,9 @@ func (r *Replica) answerLocally(c *Client) {
 		r.attach(c)
 	case req.Op.IsRead():
 		r.queued(c, r.read(c, req, latency))
-	case req.Op == unparsable:
-		r.answer(c, req, latency, func(out []byte) []byte { return wire.AppendBareReply(out, req.Xid, zxid, wire.MarshallingError) })
+	case req.Op == refused:
+		body := wire.NewDecoder(req.Body)
+		r.answer(c, req, latency, func(out []byte) []byte { return wire.AppendBareReply(out, req.Xid, zxid, wire.Code(body.Int32())) })
 	case r.service == readOnly && req.Op == wire.OpCloseSession:
 		r.reject(c, req, wire.OK, errSessionClosed)
 	case r.service == readOnly:
