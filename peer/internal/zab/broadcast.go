@@ -60,7 +60,7 @@ func (l *Leader) broadcast() {
 func (l *Leader) commit() {
 	// While the leader's own disk is far behind, holding commits back holds the clients back.
 	for l.err == nil && !l.node.Journal.Full() {
-		through, _ := l.node.History.AtOrBefore(l.commitPoint())
+		through, _ := l.node.History.AtOrBefore(min(l.commitPoint(), l.sent)) // A leader may be a quorum by itself.
 		if through <= l.committed {
 			return
 		}
