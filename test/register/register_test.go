@@ -8,7 +8,9 @@ import (
 func TestOnlyHistoriesThatOneServerCouldGiveAreLinearizable(t *testing.T) {
 	create := Call{Kind: Create, Data: "a", Outcome: OK}
 	set := func(version int32, o Outcome) Call { return Call{Kind: Set, Data: "b", Version: version, Outcome: o} }
-	get := func(data string, version int32) Call { return Call{Kind: Get, Data: data, Version: version, Outcome: OK} }
+	get := func(data string, version int32) Call {
+		return Call{Kind: Get, Data: data, Version: version, Outcome: OK}
+	}
 	for name, c := range map[string]struct {
 		inTurn []Call
 		want   bool

@@ -186,7 +186,7 @@ func (w *world) partition(inside uint64) {
 func (w *world) reset(from, at *host) {
 	if p := at.process; p != nil {
 		for _, s := range p.sockets {
-			if s.far.host == from && !s.closed && !(w.erratic && w.oneIn(3)) {
+			if s.far.host == from && !s.closed && !w.sometimes() {
 				s.abort(w.about(w.latency) * time.Duration(1+w.rand.IntN(2)*100))
 				p.after(0, func() { s.onEnd(errors.New("reset")) })
 			}

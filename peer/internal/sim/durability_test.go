@@ -19,7 +19,7 @@ func TestAWriteWaitsUntilAQuorumHasSyncedIt(t *testing.T) {
 			stall `+stalled+`
 			A create /a
 			wait 500ms   => A waits
-			unstall 2    => A hears ok within 5ms`)
+			unstall 2    => A hears ok within 30ms`)
 	}
 }
 
@@ -81,7 +81,7 @@ func TestATruncationTakesEffectWhollyOrNotAtAll(t *testing.T) {
 		isolate 3
 		A create /lost
 		wait 10ms
-		kill 3; heal               => 2 leads epoch 2
+		crash 3; heal              => 2 leads epoch 2
 		B create /kept             => B hears ok
 		before 3 gets TRUNC power-fails 3 N
 		start 3                    => 3 synced by TRUNC

@@ -17,7 +17,7 @@ var faults = []func(*world){
 	(*world).wipeDisk, (*world).splitNetwork, (*world).splitNetwork, (*world).cutLinks, (*world).resetLinks, (*world).slowLinks,
 	(*world).pauseProcess, (*world).jumpClock, (*world).handOff, (*world).changeMembers, (*world).changeMembers,
 	(*world).ambush, (*world).ambush, (*world).ambush, (*world).moveClient, (*world).moveClient, (*world).endSession,
-	(*world).strandLeader, (*world).strandLeader, (*world).interruptReconfig,
+	(*world).strandLeader, (*world).strandLeader, (*world).interruptReconfig, (*world).churn,
 }
 
 // victim returns the leader as often as any other member.
@@ -56,7 +56,10 @@ func (w *world) breakDisk() { w.do(w.drawDiskFault(w.victim().host.name)) }
 
 func (w *world) stallDisk() {
 	id := w.victim().host.name
-	w.forAWhile("stall "+id, "unstall "+id)
+	if w.forAWhile("stall "+id, "unstall "+id); w.oneIn(4) {
+		w.stir()
+		w.runFor(w.upTo(4 * peerTimeout))
+	}
 }
 
 // wipeDisk empties or damages a disk, but only if the members that have a history are a quorum without it, in any membership that may count.
@@ -86,6 +89,20 @@ func (w *world) strandLeader() {
 	w.stir()
 	if w.oneIn(2) {
 		w.do(fmt.Sprint("kill ", leader.id))
+	}
+}
+
+// churn ends leader after leader, each about when it is elected, and lets none stay down for long.
+func (w *world) churn() {
+	for range 2 + w.rand.IntN(5) {
+		victim := w.victim().host.name
+		if w.oneIn(2) {
+			w.do(fmt.Sprintf("kill %s; start %[1]s", victim))
+		} else {
+			w.do("reset " + victim + "-" + pick(w, w.machines...).host.name + " " + victim + "-" + pick(w, w.machines...).host.name)
+		}
+		w.runFor(w.upTo(6 * (w.latency + w.diskTime)))
+		w.stir()
 	}
 }
 
@@ -151,12 +168,14 @@ func (w *world) changeMembers() {
 	w.do("reconfig " + strings.Join(words, " "))
 }
 
-// ambush strikes at one step of an election or a synchronisation, and sets one off.
+// ambush strikes at one step of an election or a synchronisation, perhaps of several in a row, and sets one off.
 func (w *world) ambush() {
 	packet := pick(w, "FOLLOWERINFO", "LEADERINFO", "ACKEPOCH", "DIFF", "TRUNC", "SNAP", "NEWLEADER", "ACK", "UPTODATE", "PROPOSAL", "COMMIT")
 	who := pick(w, "receiver", "sender")
 	command := pick(w, "crash "+who, "kill "+who, "crash sender receiver", "reset sender-receiver", "isolate "+who, w.drawDiskFault(who))
-	w.forAWhile(fmt.Sprint(pick(w, "when", "before"), " any gets ", packet, " ", command), "heal")
+	for range pick(w, 1, 1, 3) {
+		w.forAWhile(fmt.Sprint(pick(w, "when", "before"), " any gets ", packet, " ", command), "heal")
+	}
 	pick(w, (*world).endProcess, (*world).handOff, (*world).splitNetwork)(w)
 }
 

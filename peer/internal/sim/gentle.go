@@ -19,24 +19,24 @@ func (w *world) playGently() {
 	for range 3 {
 		w.demand("a settled ensemble", func() bool { return w.allServing() && w.allAttached() && w.fullyConnected() })
 		w.stir()
-		if victim := w.victim(); w.ledger.members.IsQuorum(func(id quorum.ServerID) bool { return id != victim.id }) {
-			w.strikeUnnoticed(pick(w, "handoff", "stop", "kill", "crash", "pause", "isolate", "deafen", "mute", "flap"), victim)
+		verb, victim := pick(w, "handoff", "stop", "kill", "crash", "pause", "isolate", "deafen", "mute", "flap"), w.victim()
+		if leader := w.leader().machine; verb == "handoff" || verb == "flap" && victim == leader {
+			verb, victim = "handoff", leader
+		}
+		if w.ledger.members.IsQuorum(func(id quorum.ServerID) bool { return id != victim.id }) {
+			w.strikeUnnoticed(verb, victim)
 		}
 	}
 }
 
 // strikeUnnoticed fails if a client of another member loses its connection, any loses its session, or a healthy leader its place.
 func (w *world) strikeUnnoticed(verb string, victim *machine) {
-	leader, epoch := w.leader().machine, w.ledger.epoch
-	if verb == "flap" && victim == leader {
-		verb = "handoff"
-	}
+	deposed, epoch := victim == w.leader().machine, w.ledger.epoch
 	spared := slices.DeleteFunc(slices.Clone(w.clients), func(c *client) bool { return c.server == victim && verb != "handoff" })
 	for _, c := range spared {
 		c.drops = 0
 	}
 	w.strike(verb, victim)
-	deposed := victim == leader || verb == "handoff"
 	if deposed && slices.Contains([]string{"handoff", "stop", "kill"}, verb) && !w.runUntil(briskElection, func() bool { return w.ledger.epoch > epoch }) {
 		w.fail(unnoticed, "there is no new leader %v after %s", briskElection, verb)
 	}

@@ -144,7 +144,8 @@ func (l *ledger) apply(txn wire.Txn) {
 		l.w.stats["hand-offs"]++
 	case op == wire.OpError && txn.Cxid() <= 0:
 		l.w.stats["resumes refused"]++
-	case s == nil || s.closedAt != 0 && op != wire.OpError && op != wire.OpCloseSession:
+	case op == wire.OpError && s != nil && s.closedAt != 0: // It has no effect, and no connection is left to hear of it.
+	case s == nil || s.closedAt != 0 && op != wire.OpCloseSession:
 		l.w.fail(sessionLife, "%s has no open session", describeTxn(txn))
 	case op == wire.OpCreateSession:
 		l.w.stats["resumes"]++

@@ -102,6 +102,7 @@ func (w *world) start(machine *machine) {
 		process: w.spawn(machine.host), machine: machine, id: machine.id, line: cfg.Self, born: w.now,
 		heardOf: map[wire.SessionID]time.Duration{},
 	}
+	machine.syncedBy = ""
 	machine.member, cfg.Log = m, logr.New(memberLog{m.process})
 	m.replica = replica.New(cfg, m, m.clock())
 	if w.epochLength > 0 {
@@ -222,6 +223,9 @@ func (m *member) inspect() {
 		}
 		m.ledger.elected(m, m.status.LastElection)
 		m.ledger.compare(m)
+	}
+	if m.status.Role == adminapi.Looking && before.Role != adminapi.Looking {
+		m.machine.syncedBy = ""
 	}
 	if m.status.Role == adminapi.Looking && m.replica.Journal().Idle() {
 		m.ledger.checkMembership(m)

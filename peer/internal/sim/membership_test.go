@@ -30,6 +30,7 @@ func TestAReconfigCommitsOnlyWithAQuorumOfBothMemberships(t *testing.T) {
 func TestMembersThatHaveLoggedAReconfigCannotElectWithoutTheNewMembers(t *testing.T) {
 	stage(t, reconfigurable+three+`
 		start 4 5          => 4 serves; 5 serves
+		wait 10ms
 		when 3 gets ACK cut 3>1 3>2
 		reconfig 3 4 5     => the voters are 3 4 5
 		isolate 1 2; crash 1; start 1
@@ -37,7 +38,7 @@ func TestMembersThatHaveLoggedAReconfigCannotElectWithoutTheNewMembers(t *testin
 		wait 5s            => 1 is reconfiguring; 2 is reconfiguring; 3 leads epoch 1`)
 }
 
-// 3 restarts with so long a log that it applies the end of it, and then sends 1 a snapshot.
+// 3 restarts with more of a log than it would leave unapplied, and sends 4 a snapshot before it is established.
 func TestAPendingReconfigIsNeverHiddenInASnapshot(t *testing.T) {
 	stage(t, tinyWindow+reconfigurable+three+`
 		A connects 3               => A is connected
@@ -47,21 +48,22 @@ func TestAPendingReconfigIsNeverHiddenInASnapshot(t *testing.T) {
 		wait 1ms
 		A create /a; A create /b
 		wait 10ms
-		kill 1 2 3 4; heal; wipe 4
+		kill 1 2 3; wipe 4; heal
+		before 1 gets NEWLEADER stall 1
 		start 1 2 3
-		before 4 gets NEWLEADER crash 3
-		stall 1 2
-		wait 0s
-		unstall 1 2; start 4       => 4 synced by SNAP`)
+		wait 50ms                  => nobody leads
+		before 3 gets ACK kill 3
+		start 4                    => 3 is down; 4 synced by SNAP
+		wait 20ms                  => 4 is reconfiguring`)
 }
 
 // 1 decides in the first election, and reaches the leader only once a reconfig is under way.
 func TestAMemberSavesAMembershipBeforeItLogsAChangeToIt(t *testing.T) {
 	stage(t, reconfigurable+`
 		before 1 gets LEADERINFO cut 1>3
-		members 1 2 3              => 3 leads epoch 1; 2 serves
-		reconfig 2 3               => the voters are 2 3
+		members 1 2 3 => 3 leads epoch 1; 2 serves
+		reconfig 2 3  => the voters are 2 3
 		before 1 gets UPTODATE crash 1
-		heal                       => 1 is down
+		heal          => 1 is down
 		isolate 1; start 1`)
 }

@@ -206,7 +206,7 @@ func (s *socket) abort(noticed time.Duration) {
 		return
 	}
 	p, far := s.process, s.far
-	for n := len(far.inbound); n > 0 && (noticed > 0 || far.inbound[n-1].sent == p.now) && !(p.erratic && p.oneIn(3)); n-- {
+	for n := len(far.inbound); n > 0 && (noticed > 0 || far.inbound[n-1].sent == p.now) && !p.sometimes(); n-- {
 		far.inbound = far.inbound[:n-1]
 	}
 	s.closed = true

@@ -64,6 +64,19 @@ func describeTxn(t wire.Txn) string {
 	return fmt.Sprintf("%v %s of %v xid %d", t.Zxid(), opNames[t.Op()], t.Session(), t.Cxid())
 }
 
+func (w *world) describeMembers() {
+	for _, machine := range w.machines {
+		if m := machine.member; m != nil {
+			known := m.replica.Membership()
+			m.say("is left %s and %s at epoch %d and zxid %v, with the voters %v of version %v",
+				m.status.Role, m.status.State, m.status.Epoch, m.disk.last, known.Active.Voters(), known.Active.Version())
+			if known.Pending != nil {
+				m.say("has the voters %v of version %v pending", known.Pending.Voters(), known.Pending.Version())
+			}
+		}
+	}
+}
+
 var numbers = regexp.MustCompile(`0x[0-9a-f]+|[0-9]+`)
 
 // countCause counts why something happened, whatever the members and zxids involved.

@@ -161,7 +161,7 @@ func TestASnapshotEndsTheHold(t *testing.T) {
 	stage(t, tinyWindow+everywhere+`
 		isolate 2; reset 3>2                => 2 is holding
 		B create /w; B set /a x; B set /a y => B hears ok, ok, ok
-		heal                                => 2 synced by SNAP; C is dropped within 1200ms
+		heal                                => 2 synced by SNAP; 2 serves; C is dropped within 1200ms
 		C connects 2                        => C is connected; C has had 1 event`)
 }
 
@@ -198,8 +198,6 @@ func TestAWinnerResignsOnMeetingAVoterThatIsAheadOfIt(t *testing.T) {
 		isolate 3; A create /b
 		wait 10ms
 		before 1 gets DIFF stall 1
-		kill 3; heal => 1 synced by DIFF
-		wait 50ms
-		start 3
-		wait 500ms   => nobody leads`)
+		crash 3; heal => 2 is holding; 1 synced by DIFF
+		start 3       => 2 leads epoch 3; 3 serves   # Epoch 2 was given up.`)
 }

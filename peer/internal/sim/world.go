@@ -106,6 +106,7 @@ func (w *world) play(run func()) (err error) {
 		default:
 			err = violationError{survival, fmt.Sprintf("%v\n%s", cause, debug.Stack()), w.now}
 		}
+		w.describeMembers()
 		w.note("", "%v", err)
 	}()
 	run()
@@ -199,5 +200,8 @@ func (w *world) upTo(d time.Duration) time.Duration {
 }
 
 func (w *world) oneIn(n int) bool { return w.rand.IntN(n) == 0 }
+
+// sometimes is never true in a script.
+func (w *world) sometimes() bool { return w.erratic && w.oneIn(3) }
 
 func pick[T any](w *world, from ...T) T { return from[w.rand.IntN(len(from))] }
