@@ -25,6 +25,8 @@ var patches = []patch{
 	{"an election ignores a pending reconfig", "zab/membership.go", "m.Pending == nil || m.Pending.IsQuorum(in)", "true"},
 	{"a pending reconfig goes into a snapshot", "zab/node.go", "limit = min(limit, at-1)", "_ = at"},
 	{"a reconfig is logged before any membership is saved", "zab/follow.go", "n.Membership.Active.Version() == 0", "false"},
+	{"a dead reconfig keeps a member out", "election/tally.go", "e.electorate.IsActiveQuorum(", "e.electorate.IsQuorum("},
+	{"an observer is never counted", "zab/leader.go", " || p.Badge.Native && l.stage != serving", ""},
 
 	// Sessions and watches.
 	{"a session expires early", "session/tracker.go", "*time.Millisecond)/t.tick) + 1", "*time.Millisecond)/t.tick) - 1"},

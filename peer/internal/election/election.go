@@ -28,6 +28,8 @@ type Electorate interface {
 	CanLead(quorum.ServerID) bool
 	IsObserver(quorum.ServerID) bool
 	IsQuorum(in func(quorum.ServerID) bool) bool
+	// IsActiveQuorum leaves a pending reconfig out of account.
+	IsActiveQuorum(in func(quorum.ServerID) bool) bool
 }
 
 type phase int

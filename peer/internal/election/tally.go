@@ -8,8 +8,8 @@ import (
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
-// votes reports whether this member backs candidates. One that is joining does, since others may know it to be a voter.
-func (e *Election) votes() bool { return e.own.Zxid != wire.NoZxid && !e.electorate.IsObserver(e.self) }
+// votes reports whether this member backs candidates. A joiner or an observer does, since others may know it to be a voter.
+func (e *Election) votes() bool { return e.own.Zxid != wire.NoZxid }
 
 func (e *Election) decide(now time.Duration) {
 	if e.phase != looking {
@@ -30,13 +30,14 @@ func (e *Election) decide(now time.Duration) {
 }
 
 // standingLeader finds a member that says it leads, and that a quorum of others has settled on.
+// They may have gone on without a reconfig that this member holds pending, so that one has no say.
 func (e *Election) standingLeader() (wire.Notification, bool) {
 	for _, leader := range e.electorate.Voters() {
 		claim := e.heard[leader]
 		if claim.State != wire.Leading || claim.Vote.Leader != leader {
 			continue
 		}
-		if e.electorate.IsQuorum(func(id quorum.ServerID) bool {
+		if e.electorate.IsActiveQuorum(func(id quorum.ServerID) bool {
 			n := e.heard[id]
 			return n.State != wire.Looking && n.Vote.Leader == leader && n.Vote.Epoch == claim.Vote.Epoch
 		}) {

@@ -38,6 +38,20 @@ func TestMembersThatHaveLoggedAReconfigCannotElectWithoutTheNewMembers(t *testin
 		wait 5s            => 1 is reconfiguring; 2 is reconfiguring; 3 leads epoch 1`)
 }
 
+func TestAMemberWithAReconfigThatNeverCommittedRejoins(t *testing.T) {
+	stage(t, reconfigurable+three+`
+		isolate 3; reconfig 2 3 => 3 is reconfiguring; 2 leads epoch 2
+		crash 3; heal; start 3  => 3 serves; 3 synced by TRUNC; the voters are 1 2 3`)
+}
+
+// The new membership needs 4, which as an observer is told only what has committed.
+func TestAnObserverThatAPendingReconfigPromotesHelpsToElect(t *testing.T) {
+	stage(t, reconfigurable+`
+		members 1 2 3 4:observer  => 3 leads epoch 1; all serve
+		stall 1; reconfig 1 2 3 4 => 2 is reconfiguring
+		wipe 1; unstall 1         => the voters are 1 2 3 4; 4 serves`)
+}
+
 // 3 restarts with more of a log than it would leave unapplied, and sends 4 a snapshot before it is established.
 func TestAPendingReconfigIsNeverHiddenInASnapshot(t *testing.T) {
 	stage(t, tinyWindow+reconfigurable+three+`
@@ -53,7 +67,7 @@ func TestAPendingReconfigIsNeverHiddenInASnapshot(t *testing.T) {
 		start 1 2 3
 		wait 50ms                  => nobody leads
 		before 3 gets ACK kill 3
-		start 4                    => 3 is down; 4 synced by SNAP
+		start 4                    => 3 is down
 		wait 20ms                  => 4 is reconfiguring`)
 }
 

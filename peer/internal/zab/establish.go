@@ -79,7 +79,7 @@ func (p *Peer) hasPromised() bool {
 // checkNotAhead resigns in favour of a voter with a later history. That holds even after the epoch has its quorum,
 // since a member of that quorum may have lost its disk and synced with someone else since.
 func (l *Leader) checkNotAhead(p *Peer) {
-	if l.stage == serving || p.Observer || !l.node.Membership.CanLead(p.ID) || p.promise.CurrentEpoch == l.epoch {
+	if l.stage == serving || l.follower(p.ID) == nil || !l.node.Membership.CanLead(p.ID) || p.promise.CurrentEpoch == l.epoch {
 		return
 	}
 	if epoch := p.promise.CurrentEpoch; epoch > l.previousEpoch || epoch == l.previousEpoch && p.promise.Last > l.last {

@@ -236,8 +236,10 @@ func (l *Leader) selfOr(test func(*Peer) bool) func(quorum.ServerID) bool {
 // CouldServe reports whether the leader and the followers that it serves are a quorum of c.
 func (l *Leader) CouldServe(c *quorum.Config) bool { return c.IsQuorum(l.selfOr((*Peer).Serving)) }
 
+// follower returns a learner whose word counts if it is a voter. Until the leader serves, so does a zkpeer observer's:
+// it promises and syncs as a follower does, and cannot otherwise learn of a pending reconfig that needs its vote.
 func (l *Leader) follower(id quorum.ServerID) *Peer {
-	if p := l.peer(id); p != nil && !p.Observer {
+	if p := l.peer(id); p != nil && (!p.Observer || p.Badge.Native && l.stage != serving) {
 		return p
 	}
 	return nil

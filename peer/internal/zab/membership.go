@@ -18,6 +18,9 @@ func (m *Membership) IsQuorum(in func(quorum.ServerID) bool) bool {
 	return m.Active.IsQuorum(in) && (m.Pending == nil || m.Pending.IsQuorum(in))
 }
 
+// IsActiveQuorum reports whether they could decide if no reconfig were pending.
+func (m *Membership) IsActiveQuorum(in func(quorum.ServerID) bool) bool { return m.Active.IsQuorum(in) }
+
 // CanLead reports whether id has a vote with weight in either configuration.
 func (m *Membership) CanLead(id quorum.ServerID) bool {
 	return m.Active.CanLead(id) || m.Pending != nil && m.Pending.CanLead(id)
@@ -40,12 +43,15 @@ func (m *Membership) Voters() []quorum.ServerID {
 }
 
 // Members returns those of both configurations, with the active one's line where both have one.
+// A member that votes in either is a participant.
 func (m *Membership) Members() []quorum.Member {
 	members := slices.Clone(m.Active.Members())
 	if m.Pending != nil {
 		for _, next := range m.Pending.Members() {
-			if _, listed := m.Active.Member(next.ID); !listed {
+			if i := slices.IndexFunc(members, func(listed quorum.Member) bool { return listed.ID == next.ID }); i < 0 {
 				members = append(members, next)
+			} else if next.Role == quorum.Participant {
+				members[i].Role = next.Role
 			}
 		}
 	}
