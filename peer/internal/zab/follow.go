@@ -28,7 +28,7 @@ func (l *Learner) follow(p wire.Packet) error {
 		return errors.Join(l.inform(d.Rest()), l.obey(successor, p.Zxid))
 	case wire.PacketPing:
 		if l.step == upToDate { // Before NEWLEADER is acknowledged, Apache takes any other packet for that ACK.
-			l.out.add(wire.Packet{Type: wire.PacketPing, Zxid: p.Zxid, Data: l.backup.Touches([]byte{})})
+			l.reportTouches(p.Zxid)
 		}
 	case wire.PacketSync:
 		if len(l.syncs) > 0 {

@@ -63,6 +63,7 @@ type Learner struct {
 
 	step        step
 	deadline    time.Duration
+	reportBy    time.Duration
 	saving      journal.Ticket
 	promise     wire.AckEpoch
 	epoch       wire.Epoch
@@ -207,8 +208,18 @@ func (l *Learner) acknowledge(synced wire.Zxid) {
 	}
 }
 
-// Tick checks the deadline.
+// reportTouches answers a PING. Round zero confirms nothing.
+func (l *Learner) reportTouches(round wire.Zxid) {
+	l.out.add(wire.Packet{Type: wire.PacketPing, Zxid: round, Data: l.backup.Touches([]byte{})})
+	l.reportBy = l.node.Now + l.node.Timing.Tick*3/4
+}
+
+// Tick checks the deadlines.
 func (l *Learner) Tick() {
+	// The leader's PINGs wait behind its proposals, and a lagging member's clients must not lose their sessions for that.
+	if l.native && l.step == upToDate && l.node.Now >= l.reportBy {
+		l.reportTouches(0)
+	}
 	if l.node.Now >= l.deadline {
 		l.Stop(errors.New("the leader sent nothing within initLimit or syncLimit"))
 	}
