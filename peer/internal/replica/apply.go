@@ -44,10 +44,7 @@ func (r *Replica) apply(txn wire.Txn) {
 	case txn.Op() == wire.OpCreateSession && txn.Cxid() < 0 && c.attached && !requested:
 		r.Disconnect(c, errSessionMoved)
 	}
-	for _, slow := range r.clients.overflowing {
-		r.Disconnect(slow, errSlowClient)
-	}
-	r.clients.overflowing = nil
+	r.shedEvents()
 }
 
 // catchUpTo reports whether txn is the client's next write. If so, it first answers all that the client asked before it:

@@ -9,24 +9,12 @@ import (
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 )
 
-const (
-	// fullOutput is the unsent output at which a client's reads wait for it to be sent.
-	fullOutput = 256 << 10
-	// maxOutput is the unsent output at which a client is disconnected. Only events, and reads that its own later
-	// writes have caught up with, go past fullOutput.
-	maxOutput = 128 << 20
-	// A connection is not read while it has maxClientPending bytes of requests waiting,
-	// or any at all while the member has maxPending.
-	maxClientPending = 2 << 20
-	maxPending       = 32 << 20
-	requestOverhead  = 256
-)
-
 // request is one that has not been answered.
 type request struct {
 	wire.Request
 	identities []wire.Identity
 	arrived    time.Duration
+	cost       int
 	// seq numbers the client's requests, so that a late confirmation can say which sync it is for.
 	seq int64
 }
@@ -40,8 +28,6 @@ func refusal(req wire.Request, code wire.Code) wire.Request {
 
 // isLocal reports whether the request is answered without the leader.
 func (q *request) isLocal() bool { return q.Op.IsRead() || q.Op == refused }
-
-func (q *request) cost() int { return len(q.Body) + requestOverhead }
 
 // Traffic counts a connection's packets, and the time from request to reply.
 type Traffic struct {
@@ -97,6 +83,7 @@ type Client struct {
 	// These belong to mu, since the connection's writer takes the output without the replica's lock.
 	mu      sync.Mutex
 	out     []byte
+	events  int // how many bytes of out
 	end     error
 	stalled bool
 	traffic Traffic
@@ -116,7 +103,7 @@ func (c *Client) TakeOutput(spare []byte) Output {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	o := Output{Bytes: c.out, End: c.end, Stalled: c.stalled}
-	c.out, c.stalled = spare[:0], false
+	c.out, c.events, c.stalled = spare[:0], 0, false
 	return o
 }
 
@@ -163,6 +150,12 @@ func (c *Client) stallIfFull() bool {
 	defer c.mu.Unlock()
 	c.stalled = len(c.out) >= fullOutput
 	return c.stalled
+}
+
+func (c *Client) unsentEvents() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.events
 }
 
 func (c *Client) setEnd(cause error) {

@@ -29,10 +29,10 @@ type clients struct {
 	all       []*Client
 	bySession map[wire.SessionID]*Client
 	dirty     []*Client
-	// overflowing are closed once the transaction being applied has stopped sending them events.
-	overflowing []*Client
-	pending     int
-	nextCheck   time.Duration
+	// eventBytes have been queued since the backlogs were last checked.
+	eventBytes int
+	pending    int
+	nextCheck  time.Duration
 
 	// quietUntil limits the rate of reports of large replies, which are made under the read lock.
 	quietUntil atomic.Int64

@@ -16,7 +16,7 @@ const (
 	// Deferred means that nothing was done, and that the request needs [Replica.Submit].
 	Deferred Progress = iota
 	Answered
-	// AnsweredFull means that the output should be sent before the next request.
+	// AnsweredFull means that the output should be sent, and the lock given up, before the next request.
 	AnsweredFull
 )
 
@@ -27,7 +27,7 @@ func (r *Replica) Read(c *Client, req wire.Request) Progress {
 		return Deferred
 	}
 	r.clients.touch(c)
-	if r.read(c, req, 0) >= fullOutput || c.caller.OverLimit() {
+	if r.read(c, req, 0) >= fullOutput || c.caller.OverLimit() || walksManyNodes(req.Op) {
 		return AnsweredFull
 	}
 	return Answered
@@ -79,19 +79,14 @@ func (r *Replica) Submit(c *Client, req wire.Request) {
 	}
 }
 
-// Congested reports whether the shell should stop reading a connection until it is next woken. The read lock is enough.
-func (r *Replica) Congested(c *Client) bool {
-	return c.pending > 0 && (!c.attached || c.pending >= maxClientPending || r.clients.pending >= maxPending)
-}
-
 // Attend goes on with a client whose output was stalled and has been sent.
 func (r *Replica) Attend(c *Client) { r.drain(c) }
 
 func (r *Replica) enqueue(c *Client, req wire.Request) {
 	req.Body = r.bodies.Copy(req.Body)
-	q := request{Request: req, identities: c.caller.Identities, arrived: r.node.Now}
-	c.pending += q.cost()
-	r.clients.pending += q.cost()
+	q := request{Request: req, identities: c.caller.Identities, arrived: r.node.Now, cost: r.costOf(req, c.caller.Identities)}
+	c.pending += q.cost
+	r.clients.pending += q.cost
 	c.push(q)
 	if r.service == serving {
 		r.forward(c)
@@ -176,8 +171,8 @@ func appendSyncReply(out []byte, req wire.Request, zxid wire.Zxid) []byte {
 func (r *Replica) pop(c *Client) (req wire.Request, latency time.Duration) {
 	q := &c.queue[c.head]
 	req, latency = q.Request, r.node.Now-q.arrived
-	c.pending -= q.cost()
-	r.clients.pending -= q.cost()
+	c.pending -= q.cost
+	r.clients.pending -= q.cost
 	*q = request{}
 	c.head++
 	return req, latency
@@ -194,22 +189,18 @@ func (r *Replica) answer(c *Client, req wire.Request, latency time.Duration, enc
 func (r *Replica) queued(c *Client, unsent int) {
 	r.clients.changed(c)
 	if unsent > r.outputLimit() {
-		r.Disconnect(c, errSlowClient)
+		r.dropSlow(c)
 	} else if c.caller.OverLimit() {
 		r.Disconnect(c, errManyWatches)
 	}
 }
 
-func (r *Replica) outputLimit() int { return maxOutput + 4*r.cfg.MaxBuffer }
-
 func (r *Replica) sendEvent(c *Client, frame []byte) {
 	c.mu.Lock()
 	c.out = append(c.out, frame...)
 	c.traffic.Sent++
-	unsent := len(c.out)
+	c.events += len(frame)
 	c.mu.Unlock()
 	r.clients.changed(c)
-	if limit := r.outputLimit(); unsent > limit && unsent-len(frame) <= limit {
-		r.clients.overflowing = append(r.clients.overflowing, c)
-	}
+	r.clients.eventBytes += len(frame)
 }
