@@ -130,7 +130,7 @@ func (r *Replica) tickClients() {
 		case holding && now-r.hold.since >= c.sessionTimeout()/holdShare:
 			r.Disconnect(c, errHeldTooLong)
 		case holding || c.touched.Load():
-		case c.attached && c.pending > 0 && r.Congested(c) && !c.stallIfFull():
+		case c.attached && r.Congested(c) && !r.canAnswerNext(c):
 			r.clients.touch(c) // Its pings are not being read, which is not its fault.
 		case now-c.heardAt > c.sessionTimeout()+2*r.cfg.TickTime:
 			r.Disconnect(c, errSilentClient) // Its session may live on elsewhere, which an Apache leader does not tell.

@@ -80,7 +80,12 @@ func (r *Replica) Submit(c *Client, req wire.Request) {
 }
 
 // Attend goes on with a client whose output was stalled and has been sent.
-func (r *Replica) Attend(c *Client) { r.drain(c) }
+func (r *Replica) Attend(c *Client) {
+	if c.attached && !c.closed {
+		r.clients.touch(c) // It reads, even if its pings are not being read.
+	}
+	r.drain(c)
+}
 
 func (r *Replica) enqueue(c *Client, req wire.Request) {
 	req.Body = r.bodies.Copy(req.Body)
@@ -127,14 +132,15 @@ func (r *Replica) forwardSync(c *Client, w wire.Write, seq int64) {
 
 // drain answers the requests at the head of the client's queue that wait for nothing more.
 func (r *Replica) drain(c *Client) {
-	for c.Queued() > 0 && r.service != held {
-		q := &c.queue[c.head]
-		ready := q.isLocal() || q.Op == wire.OpSync && q.seq <= c.confirmed || r.service == readOnly
-		if !ready || c.stallIfFull() {
-			return
-		}
+	for c.Queued() > 0 && r.service != held && r.canAnswerNext(c) && !c.stallIfFull() {
 		r.answerLocally(c)
 	}
+}
+
+// canAnswerNext reports whether the request at the head of the queue waits for nothing but room in the output.
+func (r *Replica) canAnswerNext(c *Client) bool {
+	q := &c.queue[c.head]
+	return q.isLocal() || q.Op == wire.OpSync && q.seq <= c.confirmed || r.service == readOnly
 }
 
 // answerLocally answers the request at the head of the queue, which needs no transaction.
