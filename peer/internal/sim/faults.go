@@ -165,7 +165,10 @@ func (w *world) changeMembers() {
 			words = append(words, m.host.name+role)
 		}
 	}
-	w.do("reconfig " + strings.Join(words, " "))
+	// A leader that has yet to notice a lost disk would agree to a membership that can have no quorum.
+	if w.parseMembers(words).IsQuorum(func(id quorum.ServerID) bool { return w.machineOf(id).hasHistory }) {
+		w.do("reconfig " + strings.Join(words, " "))
+	}
 }
 
 // ambush strikes at one step of an election or a synchronisation, perhaps of several in a row, and sets one off.

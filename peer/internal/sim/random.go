@@ -50,7 +50,9 @@ func (w *world) assemble(voters int) {
 		w.reconfigurable = w.oneIn(2)
 	}
 	w.ledger.members = w.parseMembers(words)
-	w.note("", "members %s with %+v", strings.Join(words, " "), w.settings)
+	w.note("", "members %s, with a latency of %v and a disk time of %v", strings.Join(words, " "), w.latency, w.diskTime)
+	w.note("", "window=%d snapCount=%d epochLength=%d reconfigurable=%v readOnlyMode=%v",
+		w.window, w.snapCount, w.epochLength, w.reconfigurable, w.readOnlyMode)
 	for _, m := range w.machines {
 		w.after(w.upTo(20*w.latency), func() { w.start(m) })
 	}

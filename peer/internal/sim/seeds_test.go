@@ -12,7 +12,7 @@ import (
 	"github.com/zkensemble/zkensemble/peer/internal/sim"
 )
 
-const usualSeeds = 400
+const usualSeeds = 500
 
 var (
 	firstSeed   = flag.Uint64("first", 1, "the first seed to run")
@@ -48,6 +48,32 @@ func TestSeeds(t *testing.T) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(total)) {
 		t.Logf("%10d %s", total[name], name)
+	}
+	for seeds, names := range mustReach {
+		for _, name := range names {
+			if *seedCount >= seeds && total[name] == 0 {
+				t.Errorf("%d seeds never reached %q", *seedCount, name)
+			}
+		}
+	}
+}
+
+// A seed stands for a run only until the simulation or the server changes, so each fault of the server's has a scenario too.
+func TestSeedsThatOnceFailed(t *testing.T) {
+	for cause, seeds := range map[string][]uint64{
+		"a connection was attached by an earlier one's resume":    {29, 950},
+		"a reconfig that never committed kept a member out":       {7167, 11681, 12780},
+		"a pending reconfig needed an observer's vote":            {1867, 3762, 4018, 4972, 5719, 8950, 12022, 12462},
+		"the run asked for a membership that had lost its quorum": {10566, 26004},
+		"the run asked for a hand-off with no successor":          {12360},
+		"the ledger refused an error of a session that had ended": {8775},
+		"the run took a dead connection for a healthy one":        {16, 344, 432, 456, 592, 928, 960, 1008, 1288, 1376, 1456},
+	} {
+		for _, seed := range seeds {
+			if _, err := sim.Run(seed, nil); err != nil {
+				t.Errorf("seed %d, in which %s: %v", seed, cause, err)
+			}
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/go-logr/logr"
 
@@ -89,11 +90,19 @@ type memberLog struct{ *process }
 
 func (l memberLog) Info(_ int, message string, pairs ...any) {
 	if l.trace != nil {
-		l.say("* %s %v", message, pairs)
+		l.say("* %s%s", message, describePairs(pairs))
 	}
 	if i := slices.Index(pairs, "cause"); message == "Looking for a leader" {
 		l.countCause("role ended", pairs[i+1].(string))
 	}
+}
+
+func describePairs(pairs []any) string {
+	var text []byte
+	for pair := range slices.Chunk(pairs, 2) {
+		text = fmt.Appendf(text, ", %v: %v", pair...)
+	}
+	return strings.ReplaceAll(string(text), "\n", " ")
 }
 
 func (l memberLog) Error(err error, message string, _ ...any) {

@@ -113,22 +113,31 @@ func (m *member) converse(r *remote, s *socket) {
 			m.hangUp(r)
 		}
 	}
+	var latest *wire.Notification // It is withheld until a heartbeat shows that its sender hears this member.
 	s.onData = func() {
 		for payload, ok := m.nextFrame(s); ok; payload, ok = m.nextFrame(s) {
 			if len(payload) == 1 {
 				s.heardHeartbeat(electionHeartbeat)
-				continue
+			} else {
+				n, err := wire.DecodeNotification(payload)
+				m.must(err)
+				s.beat(electionHeartbeat)
+				latest = &n
 			}
-			n, err := wire.DecodeNotification(payload)
-			m.must(err)
-			if m.trace != nil {
-				m.say("<- %d %s", r.machine.id, describeNotification(n))
+			if latest != nil && s.watching {
+				m.hear(r.machine.id, *latest)
+				latest = nil
 			}
-			s.beat(electionHeartbeat)
-			m.step(func() { m.replica.Notification(r.machine.id, n) })
 		}
 	}
 	m.step(func() { m.replica.PeerUp(r.machine.id) })
+}
+
+func (m *member) hear(from quorum.ServerID, n wire.Notification) {
+	if m.trace != nil {
+		m.say("<- %d %s", from, describeNotification(n))
+	}
+	m.step(func() { m.replica.Notification(from, n) })
 }
 
 func (p *process) nextFrame(s *socket) (payload []byte, ok bool) {
