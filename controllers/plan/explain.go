@@ -94,7 +94,7 @@ func (v *view) diagnose(m *member) (v1alpha1.MemberState, string) {
 	case m.Node.Name == "":
 		return v1alpha1.StatePending, "is not scheduled (" + cmp.Or(m.Trouble, "the scheduler has yet to see it") + ")"
 	case !m.answers() && m.Ready:
-		return v1alpha1.StateUnreachable, fmt.Sprintf("does not answer the operator (check its node, and that port %d is open to the operator)", render.AdminPort)
+		return v1alpha1.StateUnreachable, fmt.Sprintf("does not answer the operator (check its node, and that port %d is open to the operator, whose debug log has the cause)", render.AdminPort)
 	case !m.answers():
 		return v1alpha1.StatePending, "is starting (if that lasts, see kubectl describe pod " + m.name + ")"
 	}

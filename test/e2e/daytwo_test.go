@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 
 // The same sessions live through all of this.
 func TestDayTwo(t *testing.T) {
-	installWithHelm(t)
+	installWithHelm(t, chart)
 	s := newSite(t, "day-two")
 	s.create("", "")
 	clients := startLoad(s)
@@ -120,13 +121,20 @@ func (s site) cutPower(node string) {
 func cutLeadersPower(s site, clients *load) {
 	leader := s.ready().Status.Leader
 	node := s.pod(leader).Spec.NodeName
-	s.cutPower(node)
+	// Earlier restarts may have moved every session off this member. One of its connections is the question itself.
+	loads := []*load{clients}
+	for strings.Contains(s.probe("srvr", host(leader)), "Connections: 1\n") {
+		loads = append(loads, startLoad(s))
+	}
 	cut := time.Now()
+	s.cutPower(node)
 	s.await("a new leader", func(status v1alpha1.ZKEnsembleStatus) bool { return status.Leader != "" && status.Leader != leader })
 	s.Logf("the status had a new leader after %v", since(cut))
 	s.eventually("the member to leave the Service", func() bool { return s.pod(leader).Labels[v1alpha1.LabelInService] == "false" })
 	s.Logf("the dead member was out of the Service after %v", since(cut))
-	clients.check(s)
+	for _, l := range loads {
+		l.check(s)
+	}
 	s.Logf("every client had written again after %v", since(cut))
 	if !isReady(s.pod(leader)) {
 		s.Error("the clients came back only once Kubernetes had noticed")

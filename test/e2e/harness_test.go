@@ -335,7 +335,7 @@ func (s site) expectEqualDigests() {
 }
 
 // helm installs or upgrades the operator, on the safe node.
-func helm(t *testing.T, settings ...string) {
+func helm(t *testing.T, chart string, settings ...string) {
 	args := []string{
 		"upgrade", "--install", "zkoperator", chart, "--namespace", operatorNamespace, "--create-namespace", "--wait",
 		"--set-json", fmt.Sprintf(`nodeSelector={"kubernetes.io/hostname":%q}`, safeNode), "--set-json", `tolerations=[{"operator":"Exists"}]`,
@@ -343,9 +343,9 @@ func helm(t *testing.T, settings ...string) {
 	site{T: t}.output(exec.Command("helm", append(args, settings...)...))
 }
 
-func installWithHelm(t *testing.T, settings ...string) {
+func installWithHelm(t *testing.T, chart string) {
 	t.Cleanup(func() { uninstall(t) })
-	helm(t, settings...)
+	helm(t, chart)
 }
 
 func uninstall(t *testing.T) {

@@ -3,8 +3,11 @@
 package e2e
 
 import (
+	"bytes"
 	"maps"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -21,7 +24,7 @@ func TestInstallWithKustomize(t *testing.T) {
 }
 
 func TestInstallWithHelm(t *testing.T) {
-	installWithHelm(t)
+	installWithHelm(t, chartWithoutChroots(t))
 	s := newSite(t, "helm")
 	serveAndSurvive(s)
 
@@ -32,9 +35,9 @@ func TestInstallWithHelm(t *testing.T) {
 		s.rollOut(`{config: {maxClientCnxns: 500}}`)
 		clients.finish(s)
 	})
-	s.stage("an upgrade of the operator restarts no member", func(s site) {
+	s.stage("an upgrade of the operator and its CRD restarts no member", func(s site) {
 		before := s.pods()
-		helm(s.T, "--set", "namespaces={helm}")
+		helm(s.T, chart, "--set", "namespaces={helm}")
 		s.change("{chroots: [{path: /after/upgrade}]}")
 		s.ready()
 		s.expectNode("orders", "/after/upgrade", "")
@@ -46,6 +49,17 @@ func TestInstallWithHelm(t *testing.T) {
 		s.expectNode("orders", "/greeting", "hello")
 		s.kubectl("delete", "namespace", s.namespace, "--timeout="+patience.String())
 	})
+}
+
+// chartWithoutChroots stands in for an earlier version, whose CRD lacks a field.
+func chartWithoutChroots(t *testing.T) string {
+	s, dir := site{T: t}, t.TempDir()
+	s.must(os.CopyFS(dir, os.DirFS(chart)))
+	file := filepath.Join(dir, "generated/zkensemble.io_zkensembles.yaml")
+	crd, err := os.ReadFile(file)
+	s.must(err)
+	s.must(os.WriteFile(file, bytes.ReplaceAll(crd, []byte(" chroots:\n"), []byte(" unused:\n")), 0o644))
+	return dir
 }
 
 func serveAndSurvive(s site) {

@@ -17,7 +17,7 @@ import (
 
 // These cost the quorum, or need a different ensemble.
 func TestRepair(t *testing.T) {
-	installWithHelm(t)
+	installWithHelm(t, chart)
 	s := newSite(t, "repair")
 	s.create(hasty, "replicas: 1, storage: {log: {}}, chroots: [{path: /apps/a}]")
 	s.probe("create", "orders", "/apps/a/greeting", "hello")

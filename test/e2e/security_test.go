@@ -25,7 +25,7 @@ import (
 const year = 365 * 24 * time.Hour
 
 func TestSecurity(t *testing.T) {
-	installWithHelm(t)
+	installWithHelm(t, chart)
 	s := newSite(t, "security")
 	s.create(hasty, "")
 	s.probe("create", "orders", "/greeting", "hello")
@@ -101,7 +101,7 @@ func onlyTheOperatorManages(s site) {
 		"no certificate": s.admin(k.Authorities, http.MethodPost, status.Leader, adminapi.PathHandoff),
 		"a member":       s.admin(member, http.MethodPost, status.Leader, adminapi.PathHandoff),
 	} {
-		if !strings.HasPrefix(answer, "401 ") && !strings.HasPrefix(answer, "403 ") {
+		if !strings.HasPrefix(answer, "403 ") {
 			s.Errorf("%s got %s", caller, answer)
 		}
 	}
@@ -219,8 +219,11 @@ func lockDown(s site) {
 
 	// The operator needs no session, so none of this stands in its way.
 	before := s.pods()
-	s.change("{chroots: [{path: /locked/out}]}")
+	s.change("{chroots: [{path: /locked, acl: [{scheme: sasl, id: alice, permissions: r}]}, {path: /locked/out}]}")
 	s.scale(1)
+	if got := s.try(client, "tls-get", service, "/locked"); !strings.Contains(got, "not authenticated") {
+		s.Error("a client that the ACL leaves out got:", got)
+	}
 
 	secret, client = s.issue()
 	s.must(kube.Update(s.Context(), secret))
