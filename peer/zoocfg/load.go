@@ -35,8 +35,8 @@ func Load(path string, read ReadFile) (Config, []Warning, error) {
 }
 
 // readEntries returns the entries of a file that take effect: of several with one key, the last.
-func (l *loader) readEntries(file string) ([]entry, error) {
-	data, err := l.read(file)
+func (l *loader) readEntries(file string, read ReadFile) ([]entry, error) {
+	data, err := read(file)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (l *loader) readEntries(file string) ([]entry, error) {
 }
 
 func (l *loader) readKeys() error {
-	entries, err := l.readEntries(l.Path)
+	entries, err := l.readEntries(l.Path, l.read)
 	errs := []error{err}
 	for _, e := range entries {
 		key := CanonicalKey(e.key)

@@ -72,7 +72,7 @@ func (l *loader) readListedMembers() (err error) {
 }
 
 func (l *loader) readDynamicFile() error {
-	entries, err := l.readEntries(l.DynamicConfigFile)
+	entries, err := l.readEntries(l.DynamicConfigFile, checked(l.read))
 	if err != nil {
 		return l.entries["dynamicConfigFile"].errorf("%w", err)
 	}
@@ -100,7 +100,7 @@ func (l *loader) readStoredMembers() error {
 	if !l.MembershipInDataDir {
 		return nil
 	}
-	data, err := l.read(l.storedMembershipFile())
+	data, err := checked(l.read)(l.storedMembershipFile())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -125,7 +125,7 @@ type File struct {
 // The pointer is as relative as c.Path, so give Load an absolute path.
 func (c Config) Record(current []byte, members *quorum.Config) ([]File, error) {
 	if c.MembershipInDataDir {
-		return []File{{c.storedMembershipFile(), []byte(members.String() + "\n")}}, nil
+		return []File{{c.storedMembershipFile(), withChecksum(members.String() + "\n")}}, nil
 	}
 	entries, err := parseEntries(c.Path, current)
 	if err != nil {
@@ -145,5 +145,5 @@ func (c Config) Record(current []byte, members *quorum.Config) ([]File, error) {
 	}
 	dynamic := c.Path + ".dynamic." + members.Version().String()
 	static = append(static, Line("dynamicConfigFile", dynamic)...)
-	return []File{{dynamic, []byte(members.Lines())}, {c.Path, static}}, nil
+	return []File{{dynamic, withChecksum(members.Lines())}, {c.Path, static}}, nil
 }
