@@ -211,7 +211,10 @@ func (t *Transport) setConn(r *remote, c *conn) {
 
 var errImpostor = errors.New("it is not who it should be")
 
+// readNotifications withholds a zkpeer's word until its first heartbeat, which shows that it hears this member.
+// A candidate that can speak and not hear would win every election, and lead nobody.
 func (t *Transport) readNotifications(from quorum.ServerID, c *conn, in *netio.Reader) error {
+	var latest *wire.Notification
 	for {
 		payload, size, err := wire.CutFrame(in.Bytes(), wire.MaxNotification)
 		switch {
@@ -222,27 +225,30 @@ func (t *Transport) readNotifications(from quorum.ServerID, c *conn, in *netio.R
 			c.heardHeartbeat()
 			in.Consume(size)
 		default:
-			err = t.deliver(from, c, payload)
+			latest, err = t.admit(from, c, payload)
 			in.Consume(size)
 		}
 		if err != nil {
 			return err
 		}
+		if latest != nil && (c.watching || !latest.Badge.Native) {
+			t.engine.Step(func(r *replica.Replica) { r.Notification(from, *latest) })
+			latest = nil
+		}
 	}
 }
 
-func (t *Transport) deliver(from quorum.ServerID, c *conn, payload []byte) error {
+func (t *Transport) admit(from quorum.ServerID, c *conn, payload []byte) (*wire.Notification, error) {
 	n, err := wire.DecodeNotification(payload)
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case n.Badge.Foreign(t.cfg.Ensemble):
-		return fmt.Errorf("%w: it belongs to ensemble %q, and this member to %q", errImpostor, n.Badge.Ensemble, t.cfg.Ensemble)
+		return nil, fmt.Errorf("%w: it belongs to ensemble %q, and this member to %q", errImpostor, n.Badge.Ensemble, t.cfg.Ensemble)
 	case n.Badge.Native && n.Badge.ID != from:
-		return fmt.Errorf("%w: member %d answered at the address of member %d", errImpostor, n.Badge.ID, from)
+		return nil, fmt.Errorf("%w: member %d answered at the address of member %d", errImpostor, n.Badge.ID, from)
 	case n.Badge.Native:
 		c.Heartbeat()
 	}
-	t.engine.Step(func(r *replica.Replica) { r.Notification(from, n) })
-	return nil
+	return &n, nil
 }
