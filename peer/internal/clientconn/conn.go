@@ -52,6 +52,7 @@ func (c *conn) serve() {
 		err = c.converse(client)
 		c.server.engine.Step(func(r *replica.Replica) { r.Disconnect(client, err) })
 		c.flush()
+		err = client.TakeOutput(nil).End // The replica's reason, and not the failed write that followed from it.
 	}
 	if errors.Is(err, wire.ErrTooLarge) || errors.Is(err, wire.ErrMalformed) || replica.IsClientFault(err) {
 		c.server.report(c, "Closed a client's connection", err.Error())
