@@ -14,7 +14,8 @@ func TLS(dir string) (Settings, *tls.Config) {
 	server, client := ca.NewHolder(pki.Request{Name: "server", Hosts: []string{Loopback}}), ca.NewHolder(pki.Request{Name: "client"})
 	settings := Settings{
 		"sslQuorum": "true", "client.portUnification": "true",
-		"serverCnxnFactory": "org.apache.zookeeper.server.NettyServerCnxnFactory", // Apache's other one has no TLS.
+		"serverCnxnFactory": "org.apache.zookeeper.server.NettyServerCnxnFactory",          // Apache's other one has no TLS.
+		"authProvider.x509": "org.apache.zookeeper.server.auth.X509AuthenticationProvider", // Apache adds it by itself only for secureClientPort.
 	}
 	for _, prefix := range []string{"ssl.", "ssl.quorum."} {
 		settings[prefix+"keyStore.location"], settings[prefix+"trustStore.location"] = server.File, ca.File
