@@ -131,10 +131,16 @@ func (s *State) Watches() []Watch {
 
 // WatchSummary counts what [State.Watches] lists, for wchs.
 func (s *State) WatchSummary() (connections, paths, watches int) {
-	sessions, watched := map[wire.SessionID]bool{}, map[string]bool{}
-	list := s.Watches()
-	for _, w := range list {
-		sessions[w.Session], watched[w.Path] = true, true
+	sessions, watched, lasting := map[wire.SessionID]bool{}, map[string]bool{}, map[Watch]bool{}
+	for _, kind := range []watch.Kind{watch.Persistent, watch.Recursive, watch.Data} {
+		for path, c := range s.watches.All(kind) {
+			if w := (Watch{c.Session, path}); !lasting[w] {
+				sessions[c.Session], watched[path] = true, true
+				if watches++; kind != watch.Data {
+					lasting[w] = true
+				}
+			}
+		}
 	}
-	return len(sessions), len(watched), len(list)
+	return len(sessions), len(watched), watches
 }
