@@ -19,6 +19,7 @@ import (
 	"github.com/zkensemble/zkensemble/test/internal/cluster"
 )
 
+// The suite waits as little as 0.2 s for some events, so it does not run beside the other tests.
 func TestKazoosOwnSuite(t *testing.T) {
 	ports, err := cluster.ReservePorts()
 	check(t, err)
@@ -36,9 +37,7 @@ func TestKazoosOwnSuite(t *testing.T) {
 		"PYTHONPATH="+standIns, "PATH="+standIns+":"+os.Getenv("PATH"), "TMPDIR="+cmd.Dir,
 		"SERVER="+server.Path, "JVMFLAGS="+cluster.QuickJVM,
 		"CI=", "ZOOKEEPER_VERSION=3.9.4", "ZOOKEEPER_CLASSPATH=unused", fmt.Sprint("ZOOKEEPER_PORT_OFFSET=", ports.Next()))
-	suite := launch(t, cmd)
-	t.Parallel() // Only now: the suite takes longest, and mostly waits, so it does not queue for a turn.
-	out := suite.succeed(t)
+	out := launch(t, cmd).succeed(t)
 	summary := regexp.MustCompile(`(?m)^\d+ passed.*`).FindString(out)
 	if want := "233 passed"; !strings.HasPrefix(summary, want) {
 		t.Errorf("want %q:\n%s", want, out)

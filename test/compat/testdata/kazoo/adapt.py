@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import threading
 from unittest.mock import MagicMock
 
 import pytest
@@ -22,19 +23,43 @@ LEFT_OUT = ("test_eventlet_handler.py", "test_gevent_handler.py", "test_build.py
 
 
 @pytest.fixture(autouse=True)
-def reader_lines_up_first(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
-    """test_rw_lock starts a reader and a writer together, and on any server hangs if the writer's thread is quicker."""
-    if request.node.name != "test_rw_lock":
+def order_lock_threads(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Two tests assume an order of their own threads, and hang when a busy machine picks another. This enforces it.
+
+    The main thread must see the lock free between two holders, and the reader must line up before the writer.
+    """
+    if request.node.name not in ("test_lock", "test_rw_lock") or not hasattr(request.cls, "make_condition"):
         return
-    from kazoo.recipe.lock import Lock, WriteLock
+    from kazoo.recipe.lock import Lock
     from kazoo.tests.util import wait
 
-    def acquire(lock: WriteLock) -> bool:
-        if lock.identifier == "writer":
-            wait(lambda: "reader" in lock.contenders())
-        return Lock.acquire(lock)
+    seen_free = threading.Event()
+    holder: str | None = None
+    plain_acquire, plain_release = Lock.acquire, Lock.release
 
-    monkeypatch.setattr(WriteLock, "acquire", acquire)
+    def get_holder(_: object) -> str | None:
+        if holder is None and threading.current_thread() is threading.main_thread():
+            seen_free.set()
+        return holder
+
+    def set_holder(_: object, name: str | None) -> None:
+        nonlocal holder
+        holder = name
+        seen_free.clear()
+
+    def acquire(lock: Lock) -> bool:
+        if lock.data == b"writer":
+            wait(lambda: "reader" in lock.contenders())
+        return plain_acquire(lock)
+
+    def release(lock: Lock) -> bool:
+        if threading.current_thread() is not threading.main_thread():
+            seen_free.wait()
+        return plain_release(lock)
+
+    monkeypatch.setattr(request.cls, "active_thread", property(get_holder, set_holder), raising=False)
+    monkeypatch.setattr(Lock, "acquire", acquire)
+    monkeypatch.setattr(Lock, "release", release)
 
 
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
