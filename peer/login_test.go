@@ -48,12 +48,16 @@ type session struct {
 	t *testing.T
 }
 
-var connectRequest = wire.AppendString(nil, wire.AppendString(wire.AppendInt64(wire.AppendInt32(make([]byte, 12), int32(30000)), int64(0)), ""))
+// connectRequest has a password of zeros. A session of zero asks for a new one.
+func connectRequest(session int64) []byte {
+	const timeout int32 = 30000
+	return wire.AppendString(nil, wire.AppendString(wire.AppendInt64(wire.AppendInt32(make([]byte, 12), timeout), session), make([]byte, wire.PasswordSize)))
+}
 
 func openSession(t *testing.T, addr string, config *tls.Config) session {
 	t.Helper()
 	s := session{dial(t, addr, config), t}
-	s.exchange(connectRequest)
+	s.exchange(connectRequest(0))
 	return s
 }
 
@@ -194,7 +198,7 @@ func TestTheSecurePortTakesOnlyGoodCertificates(t *testing.T) {
 		"expired":        presenting(ca.NewHolder(pki.Request{NotAfter: time.Now().Add(-time.Minute)}).Certificate),
 		"TLS 1.2":        outdated,
 	} {
-		if answers(t, dial(t, secure, config), connectRequest) {
+		if answers(t, dial(t, secure, config), connectRequest(0)) {
 			t.Errorf("%s got a session", name)
 		}
 	}
@@ -228,4 +232,13 @@ func TestLargeValuesAndWordsCrossTLS(t *testing.T) {
 	if reply, err := io.ReadAll(word); string(reply) != "imok" || err != nil {
 		t.Errorf("got %q, %v", reply, err)
 	}
+}
+
+func TestUnderTheOperatorNoClientChangesTheMembership(t *testing.T) {
+	m := peertest.Start(t, 1, asOperated(t, pkitest.NewCA(t.TempDir())), func(cfg *peer.Config) {
+		cfg.Admin.OperatorOnly, cfg.ReconfigEnabled, cfg.SkipACL = true, true, true
+	}).Leader()
+	join := wire.ReconfigRequest{Joining: "server.9=127.0.0.1:1:2:observer", FromVersion: -1}
+	code, _ := openSession(t, m.Addr(), nil).do(wire.OpReconfig, join.Append(nil))
+	expectCode(t, "reconfig", code, wire.ReconfigDisabled)
 }

@@ -91,6 +91,7 @@ func introductions(to *peertest.Member, as quorum.ServerID) map[string][]byte {
 	}
 }
 
+// Without this, any host that reaches the ports can join (CVE-2018-8012).
 func TestOnlyAMembersOwnCertificateLetsItSpeak(t *testing.T) {
 	ca := pkitest.NewCA(t.TempDir())
 	leader := peertest.Start(t, 1, asOperated(t, ca)).Leader()
@@ -122,12 +123,26 @@ func TestHostNamesAreBoundToTheClaimedID(t *testing.T) {
 		cfg.QuorumTLS.KeyStore.Location = ca.NewHolder(pki.Request{Hosts: []string{"127.0.0.1"}}).File
 	})
 	e.Members()[2].Stop()
-	// The loopback address is called localhost by reverse DNS, and by no server line.
+	// The loopback address is called localhost by no server line, only by reverse DNS, which Apache believed (CVE-2026-24281).
 	for host, want := range map[string]bool{"127.0.0.1": true, "localhost": false, "192.0.2.1": false} {
 		config := presenting(ca.NewHolder(pki.Request{Hosts: []string{host}}).Certificate)
 		if leader := e.Leader(); answers(t, dial(t, leader.Config.Self.ElectionAddr(), config), introductions(leader, 3)[leader.Config.Self.ElectionAddr()]) != want {
 			t.Errorf("a certificate for %s: want answered to be %v", host, want)
 		}
+	}
+}
+
+func TestAMemberThatHasLeftMayComeBackOnAnotherHost(t *testing.T) {
+	ca := pkitest.NewCA(t.TempDir())
+	here := ca.NewHolder(pki.Request{Hosts: []string{"127.0.0.1"}})
+	m := peertest.Start(t, 1, func(cfg *peer.Config) {
+		cfg.SSLQuorum, cfg.QuorumTLS.KeyStore.Location, cfg.QuorumTLS.TrustStore.Location = true, here.File, ca.File
+		var err error
+		cfg.ListedMembers, err = quorum.Parse(cfg.Members.Lines() + "server.9=192.0.2.1:1:2")
+		must(t, err)
+	}).Leader()
+	if addr := m.Config.Self.QuorumAddr(); !answers(t, dial(t, addr, presenting(here.Certificate)), introductions(m, 9)[addr]) {
+		t.Error("it was held to the host that it had at the start")
 	}
 }
 
@@ -371,6 +386,7 @@ func TestTheAdminTokenIsReadAtEachUse(t *testing.T) {
 	}
 }
 
+// Apache once logged its settings (CVE-2026-24308).
 func TestNoReportOrLogHoldsASecret(t *testing.T) {
 	const secret = "hunter2"
 	var log logbook
@@ -395,11 +411,7 @@ func TestNoReportOrLogHoldsASecret(t *testing.T) {
 		}
 	}
 	for _, word := range []string{"conf", "envi", "cons", "dump", "mntr", "stat"} {
-		conn := dial(t, m.Addr(), nil)
-		fmt.Fprint(conn, word)
-		reply, err := io.ReadAll(conn)
-		must(t, err)
-		said += string(reply)
+		said += say(t, m.Addr(), word)
 	}
 	m.Stop()
 	said += log.text.String()

@@ -19,7 +19,7 @@ type settings struct {
 	Config
 	clientHost, secureHost, adminHost string
 	clientPort, securePort, adminPort int
-	enforceAuth, requireSASL          bool
+	enforceAuth, requireSASL, fips    bool
 	clientTLS, quorumTLS              versionChoice
 	listed                            quorum.Builder
 	setters                           map[string]setter

@@ -68,6 +68,7 @@ func (s *settings) securityKeys() map[string]setter {
 		"admin.snapshot.enabled": boolean(&s.Admin.SnapshotEnabled),
 
 		jaasKey:             path(&s.JAASFile),
+		"fips-mode":         boolean(&s.fips),
 		"sasl.serverconfig": text(&s.SASL.Section),
 		"sasl.usersDir":     path(&s.SASL.UsersDir),
 		"superUser":         s.addSuperUser,
@@ -172,6 +173,7 @@ func (l *loader) checkCompanions() error {
 	needs("admin.operatorOnly", admin.OperatorOnly, l.EnsembleIDFile != "", too("ensembleIdFile"))
 	needs("admin.operatorOnly", admin.OperatorOnly, admin.TokenFile == "", "no token is accepted then; remove admin.tokenFile")
 
+	needs("fips-mode", l.fips, l.JAASFile == "" && l.SASL.UsersDir == "", "that forbids DIGEST-MD5, the only SASL mechanism in zkpeer")
 	auth := l.QuorumAuth
 	needs("quorum.auth.enableSasl", auth.Enabled, l.JAASFile != "", too(jaasKey))
 	needs("quorum.auth.learnerRequireSasl", auth.LearnerRequires, auth.Enabled, too("quorum.auth.enableSasl"))

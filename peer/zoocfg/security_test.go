@@ -56,6 +56,7 @@ func TestASecuritySettingIsNeverIgnored(t *testing.T) {
 		"ssl.enabledProtocols=TLSv1,TLSv1.1":                            "none of these",
 		"ssl.ciphersuites=TLS_AES_256_GCM_SHA384":                       "TLS_AES_128_GCM_SHA256",
 		"allowSaslFailedClients=true":                                   "does not support",
+		jaas + "fips-mode=true":                                         "forbids DIGEST-MD5",
 		"sslquorum=true":                                                "did you mean sslQuorum?",
 		"ssl.keyStore.pasword=hunter2":                                  "ssl.keyStore.pasword=…: unknown key",
 		"ssl.keyStore.password=hunter2 #\nsasl.x=hunter2":               "ignores no security setting",

@@ -76,7 +76,7 @@ var (
 		admin.restore.enabled audit.impl.class bitHashCacheSize
 		client.certReload clientPortListenBacklog clientTcpKeepAlive closeSessionTxn.enabled cnxTimeout commitLogCount
 		connectToLearnerMasterLimit datadir.autocreate db.autocreate digest.enabled electionPortBindRetry
-		enableEagerACLCheck fips-mode flushDelay follower.skipLearnerRequestToNextProcessor forceSnapshotSync
+		enableEagerACLCheck flushDelay follower.skipLearnerRequestToNextProcessor forceSnapshotSync
 		forward_learner_requests_to_commit_processor_disabled fsync.warningthresholdms globalOutstandingLimit
 		intBufferStartingSizeBytes jaasLoginRenew jute.maxbuffer.extrasize largeRequestMaxBytes largeRequestThreshold
 		leaderConnectDelayDuringRetryMs localSessionsUpgradingEnabled maxBatchSize maxGetChildrenResponseCacheSize

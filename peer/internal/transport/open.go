@@ -88,10 +88,14 @@ func (t *Transport) check(conn net.Conn, id quorum.ServerID) error {
 	return t.cfg.Auth.Check(ctx, conn, t.claim(id))
 }
 
-// claim finds a member's host in the membership or, failing that, in zoo.cfg.
+// claim finds a member's host in the membership or, if that has a wildcard, in zoo.cfg.
+// A member that has left has none, whatever zoo.cfg said at the start: it may come back on another.
 func (t *Transport) claim(id quorum.ServerID) auth.Claim {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if !slices.ContainsFunc(t.members, func(m quorum.Member) bool { return m.ID == id }) {
+		return auth.Claim{ID: id}
+	}
 	for _, m := range slices.Concat(t.members, t.cfg.Listed) {
 		if m.ID == id && !quorum.IsWildcard(m.Host) {
 			return auth.Claim{ID: id, Host: m.Host}
