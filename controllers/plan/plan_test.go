@@ -166,6 +166,14 @@ func TestWhatTheOperatorDoes(t *testing.T) {
 			"the only copy is never wiped", 1, func(w *world) { w.pod(0).Replace = true },
 			"", "[Stalled Available] Replacing: zk-0 holds the only copy of the data",
 		},
+		{"a request that cannot be met does not hold up a revert", 3, func(w *world) {
+			w.Spec.Image = missingImage
+			w.run()
+			w.remove(w.pod(1))
+			w.remove(w.pod(2))
+			w.run()
+			w.pod(0).Replace, w.pod(1).Replace, w.Spec.Image = true, true, "zkpeer:1.0.0"
+		}, "evict zk-0, evict zk-0, evict zk-1, evict zk-2", allIsWell},
 		{"volumes grow with no restart", 3, func(w *world) { w.Spec.Storage.Size = resource.MustParse("20Gi") }, "", allIsWell},
 		{"hibernation keeps the claims whatever the retention", 3, func(w *world) {
 			w.Spec.Hibernated, w.Spec.Storage.WhenScaled = true, v1alpha1.Delete

@@ -28,7 +28,7 @@ func TestNoStepCostsTheQuorumAndEveryHistoryConverges(t *testing.T) {
 			c.run()
 
 			if step := Next(c.observe()).Step; !step.Done() {
-				t.Fatalf("ended with %+v", step)
+				t.Fatalf("ended with %+v\n%+v\n%v", step, c.status().Members, c.membership)
 			}
 			want := append(render.Voters.Seats(int(c.Spec.Replicas)), render.Observers.Seats(int(c.Spec.Observers))...)
 			if !c.membership.SameMembers(c.config(want)) || len(c.pods) != len(want) {

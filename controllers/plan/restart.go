@@ -62,7 +62,9 @@ func (v *view) restartBroken() Step {
 		return m.exists && !v.outdated(m) && (!m.answers() || v.leader != nil && !v.inSync(m))
 	})
 	for _, m := range v.members.where(v.outdated) {
-		if m.Ready || m.Terminating || m.serves() || v.linked(m) || m.doomed() || !v.settled(m.Group) {
+		// With no leader, nobody can be replaced, and this member's data may be what is missing. Its request ends with its pod.
+		replaceable := m.losingClaim() || m.Replace && v.leader != nil
+		if m.Ready || m.Terminating || m.serves() || v.linked(m) || replaceable || !v.settled(m.Group) {
 			continue
 		}
 		if m.Failing || m.Node.Name == "" || !doubtful && !m.Node.Down && v.Now.Sub(m.Since) > graceToRecover {

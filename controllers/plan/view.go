@@ -94,9 +94,11 @@ func (m *member) serves() bool  { return m.answers() && m.Report.State == admina
 func (m *member) isEmpty() bool { return m.answers() && m.Report.State == adminapi.Empty }
 
 // doomed reports whether the member's data is to be deleted.
-func (m *member) doomed() bool {
+func (m *member) doomed() bool { return m.Replace || m.losingClaim() }
+
+func (m *member) losingClaim() bool {
 	// A claim does not wait for an unscheduled pod, so that deletion needs no help.
-	return m.Replace || m.Node.Name != "" && slices.ContainsFunc(m.claims, func(c Claim) bool { return c.Terminating })
+	return m.Node.Name != "" && slices.ContainsFunc(m.claims, func(c Claim) bool { return c.Terminating })
 }
 
 func (v *view) leads(m *member) bool { return v.leader != nil && v.leader.Seat == m.Seat }

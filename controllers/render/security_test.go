@@ -12,8 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/zkensemble/zkensemble/controllers/pki"
 )
 
 // visible lists the Secrets' files that a member's container can read, as PATH=SECRET/KEY.
@@ -131,7 +129,7 @@ func TestClientsAreToldWhereAndWhomToTrust(t *testing.T) {
 		t.Errorf("%+v", ca)
 	}
 	theirs := ensemble(t, "{}").Identity.Keyring
-	e.Spec.TLS.SecretName, e.UserAuthority = "theirs", pki.PEM(slices.Concat(theirs.Authorities, theirs.AuthorityKey))
+	e.Spec.TLS.SecretName, e.UserAuthority = "theirs", slices.Concat(theirs.Authorities, theirs.AuthorityKey)
 	if got := find[*corev1.ConfigMap](t, e, "orders-ca").Data["ca.crt"]; got != string(theirs.Authorities) {
 		t.Error(got)
 	}

@@ -5,8 +5,8 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -123,7 +123,7 @@ func cutLeadersPower(s site, clients *load) {
 	node := s.pod(leader).Spec.NodeName
 	// Earlier restarts may have moved every session off this member. One of its connections is the question itself.
 	loads := []*load{clients}
-	for strings.Contains(s.probe("srvr", host(leader)), "Connections: 1\n") {
+	for regexp.MustCompile(`Connections: [01]\n`).MatchString(s.probe("srvr", host(leader))) {
 		loads = append(loads, startLoad(s))
 	}
 	cut := time.Now()
