@@ -36,6 +36,9 @@ func (e *ensemble) forbidHarm() (leader *cluster.Member) {
 			if reply, err := conn.Do(zkraw.Create("/bystander", nil, zkraw.EphemeralSequential)); err != nil || reply.Err != zkraw.OK {
 				e.t.Errorf("the bystander on %v cannot write: code %d, %v", m, reply.Err, err)
 			}
+			if longest > shortestSession*2/3 {
+				e.t.Errorf("a real client would have given up on %v", m)
+			}
 			e.t.Logf("the bystander on %v waited at most %v for a ping", m, longest.Round(time.Millisecond))
 		})
 	}

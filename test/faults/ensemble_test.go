@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// patience bounds every wait. No test passes or fails by being quicker than this.
+	// patience bounds every wait.
 	patience = time.Minute
 	// pastPeerTimeout is long enough for a member to give up on a silent one.
 	pastPeerTimeout = 1500 * time.Millisecond
