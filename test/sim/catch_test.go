@@ -88,7 +88,7 @@ func TestTheSimulationCatchesEveryPatch(t *testing.T) {
 		t.Run(p.name, func(t *testing.T) {
 			binary := p.build(t)
 			scenario := firstCatch(t, failedScenario, binary, "-test.skip=Seed|TestAScriptFails", "-test.failfast")
-			seed := firstCatch(t, failedSeed, binary, "-test.run=^TestSeeds$", "-seeds="+*seeds, "-failures=1")
+			seed := firstCatch(t, failedSeed, binary, "-test.run=^TestSeeds$", "-seeds="+*seeds, "-failures=1", "-reach=false")
 			t.Logf("caught by %s and %s", cmp.Or(scenario, "no scenario"), cmp.Or(seed, "no seed"))
 			if scenario == "" && seed == "" {
 				t.Error("the patch went unnoticed")

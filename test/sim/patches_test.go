@@ -14,6 +14,7 @@ var patches = []patch{
 	// Elections and synchronisation.
 	{"an empty member votes", "replica/load.go", "found.Empty && found.Initialize", "found.Empty"},
 	{"an epoch is used again", "zab/establish.go", "l.epoch = highest + 1", "l.epoch = max(highest, 1)"},
+	{"a repeated promise counts", "zab/establish.go", " && !p.promise.Repeated", ""},
 	{"a winner ignores a voter that is ahead", "zab/establish.go", "l.each(promised, l.checkNotAhead)", ""},
 	{"a leader serves before a quorum has its history", "zab/establish.go", "return p.stage == synced", "return p.stage >= syncing"},
 	{"a learner keeps what the leader lacks", "zab/catchup.go", "n.truncate(held)", ""},

@@ -31,6 +31,16 @@ func TestAPromiseIsSavedBeforeItIsMade(t *testing.T) {
 		unstall 1  => 2 leads epoch 2`)
 }
 
+// 1 comes back having saved its promise. Without a new epoch, 4 would wait out initLimit for one that counts.
+func TestARepeatedPromiseCountsForNothingAndCostsNoTimeout(t *testing.T) {
+	stage(t, five+`
+		before 3 gets LEADERINFO stall 3
+		when 1 gets LEADERINFO cut 1>4
+		kill 5
+		wait 50ms                        => nobody leads
+		kill 1; reset 1>4; heal; start 1 => 4 leads epoch 3 within 300ms`)
+}
+
 // ZOOKEEPER-3911 and 4646.
 func TestANewLeaderServesOnlyOnceAQuorumHasSyncedItsHistory(t *testing.T) {
 	stage(t, three+`

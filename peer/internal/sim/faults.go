@@ -74,18 +74,36 @@ func (w *world) wipeDisk() {
 	w.do(pick(w, "wipe ", "flip ") + victim.host.name)
 }
 
-// strandLeader cuts the leader off with writes that only it and perhaps one other have. The rest notice long before it does.
+// strandLeader cuts the leader off, perhaps with one other member. The rest notice long before it does.
 func (w *world) strandLeader() {
 	leader := w.leader()
 	if leader == nil {
 		return
 	}
+	settle := func() { w.runFor(w.upTo(30 * (w.latency + w.diskTime))) }
+	idle := w.oneIn(3) // Then no write of its own holds its syncs back.
+	if idle {
+		settle()
+	}
 	w.forAWhile("isolate "+leader.host.name+" "+pick(w, leader.machine, pick(w, w.machines...)).host.name, "heal")
-	w.stir()
+	if !idle {
+		w.stir()
+	}
 	for _, m := range w.machines {
 		w.do(fmt.Sprintf("reset %d>%d", leader.id, m.id))
 	}
-	w.runFor(w.upTo(30 * (w.latency + w.diskTime)))
+	settle()
+	for _, c := range w.clients {
+		if c.server != leader.machine {
+			c.burst()
+		}
+	}
+	settle()
+	for _, c := range w.clients {
+		if c.attached {
+			c.syncAndRead(pick(w, workloadPaths...))
+		}
+	}
 	w.stir()
 	if w.oneIn(2) {
 		w.do(fmt.Sprint("kill ", leader.id))

@@ -63,8 +63,9 @@ type member struct {
 	established bool
 	applied     wire.Zxid
 	// heardOf is when the member, as leader, last had word of each session.
-	heardOf  map[wire.SessionID]time.Duration
-	ledSince time.Duration
+	heardOf map[wire.SessionID]time.Duration
+
+	ledSince, servedUntil, tickedAt time.Duration
 }
 
 func serverLine(id quorum.ServerID, role quorum.Role) quorum.Member {
@@ -118,6 +119,7 @@ func (w *world) start(machine *machine) {
 	var tick func()
 	tick = func() {
 		m.after(replica.TickEvery, tick)
+		m.tickedAt = m.now
 		m.watchSockets()
 		m.redial()
 		m.checkExpiries(func() { m.step(m.replica.Tick) })
@@ -209,6 +211,9 @@ func (m *member) inspect() {
 	before := m.status
 	m.status = m.replica.Standing()
 	elected := m.status.LastElection != before.LastElection
+	if m.established || elected {
+		m.servedUntil = m.now
+	}
 	if applied := m.replica.State().Tree().Zxid(); elected || m.established && applied != m.applied {
 		if applied < m.applied && !elected {
 			m.fail(agreement, "%d went back from %v to %v", m.id, m.applied, applied)

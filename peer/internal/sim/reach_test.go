@@ -41,7 +41,7 @@ var mustReach = map[uint64][]string{
 		"role ended: a reconfig took the leader's vote",
 		"role ended: a reconfig came before the membership that it changes",
 		"role ended: member N is ahead, at epoch N and zxid N",
-		"role ended: no quorum joined within initLimit",
+		"role ended: the quorum needs a member that had accepted the epoch before",
 		"role ended: the leader's disk has stalled",
 	},
 }

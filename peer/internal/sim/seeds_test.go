@@ -18,6 +18,7 @@ var (
 	firstSeed   = flag.Uint64("first", 1, "the first seed to run")
 	seedCount   = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
 	mostFailing = flag.Int("failures", 10, "stop after this many seeds have failed")
+	checkReach  = flag.Bool("reach", true, "fail if the seeds miss a fault or a path that so many should reach")
 	traced      = flag.Bool("trace", false, "print the trace of each scenario, or of the first seed alone")
 )
 
@@ -51,7 +52,7 @@ func TestSeeds(t *testing.T) {
 	}
 	for seeds, names := range mustReach {
 		for _, name := range names {
-			if *seedCount >= seeds && total[name] == 0 {
+			if *checkReach && *seedCount >= seeds && total[name] == 0 {
 				t.Errorf("%d seeds never reached %q", *seedCount, name)
 			}
 		}
@@ -65,6 +66,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		"a reconfig that never committed kept a member out":       {7167, 11681, 12780},
 		"a pending reconfig needed an observer's vote":            {1867, 3762, 4018, 4972, 5719, 8950, 12022, 12462},
 		"the run asked for a membership that had lost its quorum": {10566, 26004},
+		"a repeated promise left the leader waiting":              {2683, 3130, 4206, 6301},
+		"the run misjudged when a hold had begun":                 {5989},
 		"the run asked for a hand-off with no successor":          {12360},
 		"the ledger refused an error of a session that had ended": {8775},
 		"the run took a dead connection for a healthy one":        {16, 344, 432, 456, 592, 928, 960, 1008, 1288, 1376, 1456},

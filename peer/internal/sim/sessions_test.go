@@ -57,7 +57,7 @@ func TestANewLeaderGivesEverySessionItsFullTimeout(t *testing.T) {
 		wait 1m
 		start 1 2 3   => all serve
 		wait 11s      => 1 has /e
-		A connects 1  => A is connected; 1 has /e`)
+		              => 1 lacks /e within 2s`)
 }
 
 func TestAWrongPasswordLeavesTheSessionsConnectionAlone(t *testing.T) {

@@ -35,8 +35,8 @@ func (c *client) burst() {
 		o := wire.Operation{Path: pick(c.world, workloadPaths...), Version: wire.AnyVersion}
 		switch o.Op = pick(c.world, wire.OpCreate, wire.OpSetData, wire.OpSetData, wire.OpDelete, wire.OpSync, wire.OpExists, wire.OpCreate); o.Op {
 		case wire.OpSync:
-			c.send(o)
-			o.Op, o.Watch = wire.OpGetData, c.oneIn(2)
+			c.syncAndRead(o.Path)
+			continue
 		case wire.OpExists:
 			if o.Watch = true; c.oneIn(4) {
 				o.Op, o.Path = wire.OpGetChildren, []byte(root)
@@ -46,6 +46,11 @@ func (c *client) burst() {
 		}
 		c.send(o)
 	}
+}
+
+func (c *client) syncAndRead(path []byte) {
+	c.send(wire.Operation{Op: wire.OpSync, Path: path})
+	c.send(wire.Operation{Op: wire.OpGetData, Path: path, Watch: c.oneIn(2)})
 }
 
 func modeOf(path []byte) wire.CreateMode {

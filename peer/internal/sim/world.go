@@ -75,6 +75,7 @@ const (
 	watchEvents  rule = "watch events"
 	sessionLife  rule = "session lifetime"
 	unnoticed    rule = "elections go unnoticed"
+	holding      rule = "a member with no leader is silent and lets go"
 	progress     rule = "progress"
 	survival     rule = "a member ends only for a fault"
 	story        rule = "the script"

@@ -1,6 +1,7 @@
 package zab
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
@@ -20,6 +21,9 @@ func (l *Leader) establish() {
 	if l.err == nil && l.stage == offered && n.Journal.Durable(l.ownStep) && l.hasQuorum((*Peer).hasPromised) {
 		l.stage, l.ownStep = syncing, n.enter(l.epoch)
 		l.deadline = n.Now + n.Timing.syncAllowance(true) // Each learner has its own, and the quorum ends with them.
+	}
+	if l.stage == offered && !l.hasQuorum((*Peer).hasPromised) && l.hasQuorum((*Peer).hasAnswered) {
+		l.Resign(errors.New("the quorum needs a member that had accepted the epoch before")) // The next epoch is new to all.
 	}
 	if l.stage >= syncing {
 		l.each(promised, l.synchronise)
@@ -71,10 +75,11 @@ func (l *Leader) offer(p *Peer) {
 	}
 }
 
-// hasPromised reports whether the learner's promise counts: it is new, and comes with a history to compare.
-func (p *Peer) hasPromised() bool {
-	return p.stage == promised && !p.promise.Repeated && p.promise.Last != wire.NoZxid
-}
+// hasAnswered reports whether the learner has accepted the epoch, and has a history to compare.
+func (p *Peer) hasAnswered() bool { return p.stage == promised && p.promise.Last != wire.NoZxid }
+
+// hasPromised reports whether its promise counts. One that is repeated may first have been made to another leader.
+func (p *Peer) hasPromised() bool { return p.hasAnswered() && !p.promise.Repeated }
 
 // checkNotAhead resigns in favour of a voter with a later history. That holds even after the epoch has its quorum,
 // since a member of that quorum may have lost its disk and synced with someone else since.
