@@ -304,3 +304,14 @@ func TestTheEpochChangesBeforeItsCounterRunsOut(t *testing.T) {
 		A create /a; A create /b; A create /c; A create /d => A hears ok, ok, ok, ok
 		A create /f                                        => A hears ok; 3 leads epoch 2; A was never dropped`)
 }
+
+// 2 accepts two epochs that nobody else hears of. It could never follow a leader of an earlier one.
+func TestAMemberThatHasPromisedALaterEpochGetsAnElection(t *testing.T) {
+	stage(t, three+`
+		stall 1; kill 3
+		wait 50ms
+		crash 1; reset 1>2; start 1
+		wait 1500ms                     => nobody leads
+		crash 1 2; unstall 1; start 1 3 => 3 leads epoch 2
+		start 2                         => 3 leads epoch 4; all serve`)
+}

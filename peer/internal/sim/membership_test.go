@@ -81,3 +81,21 @@ func TestAMemberSavesAMembershipBeforeItLogsAChangeToIt(t *testing.T) {
 		heal          => 1 is down
 		isolate 1; start 1`)
 }
+
+// 3 needs a snapshot that holds all of its log that may be committed, and only it knows that the reconfig is.
+func TestALeaderLearnsFromAFollowerThatItsPendingReconfigIsCommitted(t *testing.T) {
+	stage(t, tinyWindow+reconfigurable+three+`
+		A connects 3   => A is connected
+		wait 10ms
+		when 3 gets ACK cut 3>1 3>2
+		reconfig 1 2 3
+		wait 20ms
+		A create /lost; A create /too
+		wait 10ms
+		before 2 gets ACK kill 2
+		crash 3; heal  => 2 is down
+		before 1 gets NEWLEADER stall 1
+		start 2
+		wait 100ms     => nobody leads; 2 is reconfiguring
+		start 3        => 3 synced by SNAP; 3 serves; 3 lacks /lost`)
+}
