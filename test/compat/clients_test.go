@@ -39,7 +39,7 @@ func TestKazoosOwnSuite(t *testing.T) {
 		"CI=", "ZOOKEEPER_VERSION=3.9.4", "ZOOKEEPER_CLASSPATH=unused", fmt.Sprint("ZOOKEEPER_PORT_OFFSET=", ports.Next()))
 	out := launch(t, cmd).succeed(t)
 	summary := regexp.MustCompile(`(?m)^\d+ passed.*`).FindString(out)
-	if want := "233 passed"; !strings.HasPrefix(summary, want) {
+	if want := "238 passed"; !strings.HasPrefix(summary, want) {
 		t.Errorf("want %q:\n%s", want, out)
 	}
 	t.Log(summary)

@@ -125,7 +125,7 @@ func java(t *testing.T, args ...string) *exec.Cmd {
 }
 
 func python(args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(installed, "kazoo", "bin", "python"), args...)
+	cmd := exec.Command(filepath.Join(installed, "kazoo-2.10", "bin", "python"), args...)
 	cmd.Env = append(cmd.Environ(), "PYTHONDONTWRITEBYTECODE=1", "PYTHONUNBUFFERED=1")
 	return cmd
 }

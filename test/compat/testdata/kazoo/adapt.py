@@ -1,4 +1,4 @@
-"""A pytest plugin that runs those of kazoo's tests that use a server, but for the ones that need TLS or SASL."""
+"""A pytest plugin that runs those of kazoo's tests that use a server, but for the ones that need Kerberos."""
 
 import gc
 import sys
@@ -12,9 +12,6 @@ def count_objects(type_name: str) -> int:
     return sum(type(o).__name__ == type_name for o in gc.get_objects())
 
 
-# The harness makes key stores for every ensemble. Without TLS, nothing reads them.
-sys.modules["jks"] = MagicMock()
-sys.modules["OpenSSL"] = MagicMock()
 # conda-forge has no objgraph, of which the tests use one function.
 sys.modules["objgraph"] = MagicMock(count=count_objects)
 
@@ -62,6 +59,43 @@ def order_lock_threads(request: pytest.FixtureRequest, monkeypatch: pytest.Monke
     monkeypatch.setattr(Lock, "release", release)
 
 
+@pytest.fixture(autouse=True)
+def order_semaphore_threads(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
+    """One test waits for an event that another of its threads clears, and hangs if it looks too late or that thread starts late.
+
+    Here the session is lost only once that thread is waiting, and the main thread sees that the event has ever been set.
+    """
+    if request.node.name != "test_handle_session_loss":
+        return
+    from kazoo.recipe.lock import Semaphore
+
+    is_waiting, was_set = threading.Event(), threading.Event()
+    plain_init, plain_expire = Semaphore.__init__, request.cls.expire_session
+
+    class Remembered(threading.Event):
+        def set(self) -> None:
+            was_set.set()
+            super().set()
+
+        def wait(self, timeout: float | None = None) -> bool:
+            if threading.current_thread() is threading.main_thread():
+                return was_set.wait(timeout)
+            is_waiting.set()
+            return super().wait(timeout)
+
+    def init(semaphore: Semaphore, client: object, path: str, name: str, max_leases: int) -> None:
+        plain_init(semaphore, client, path, name, max_leases)
+        if name == "fred":
+            semaphore.wake_event = Remembered()
+
+    def expire(test: object, make_event: object) -> None:
+        is_waiting.wait()
+        plain_expire(test, make_event)
+
+    monkeypatch.setattr(Semaphore, "__init__", init)
+    monkeypatch.setattr(request.cls, "expire_session", expire)
+
+
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
     from kazoo.testing import KazooTestHarness
 
@@ -71,6 +105,5 @@ def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
         if item.cls is not None
         and issubclass(item.cls, KazooTestHarness)
         and item.path.name not in LEFT_OUT
-        and "SASL" not in item.cls.__name__
-        and "SSL" not in item.cls.__name__
+        and "GSSAPI" not in item.cls.__name__
     ]
