@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/zkensemble/zkensemble/peer/internal/metrics"
 )
 
 const adminHeaderTimeout = 10 * time.Second
@@ -20,8 +22,11 @@ func (m *member) serveAdmin(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("open the admin port (set admin.serverPort, or admin.enableServer=false): %w", err)
 	}
+	paths := http.NewServeMux()
+	paths.Handle("GET /metrics", metrics.Handler(m.readMetrics))
+	paths.Handle("/", m.admin.Handler())
 	server := &http.Server{
-		Handler: m.admin.Handler(), ReadHeaderTimeout: adminHeaderTimeout, IdleTimeout: 2 * time.Minute,
+		Handler: paths, ReadHeaderTimeout: adminHeaderTimeout, IdleTimeout: 2 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()

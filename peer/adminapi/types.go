@@ -97,6 +97,9 @@ type Election struct {
 	Leader   quorum.ServerID `json:"leader"`
 	Epoch    Epoch           `json:"epoch"`
 	Duration time.Duration   `json:"durationNanos"`
+	Ended    time.Time       `json:"ended"`
+	// Deposed means that this member was the leader before, and so knows the cause best.
+	Deposed bool `json:"deposed,omitempty"`
 }
 
 // Digest is Apache's digest of the whole tree. Members at the same zxid have the same one.

@@ -18,7 +18,7 @@ const module = "github.com/zkensemble/zkensemble/"
 
 // serverLayers lists the server's packages from the bottom up. Each may import only from rows above its own.
 var serverLayers = [][]string{
-	{"quorum", "internal/arena", "internal/vfs", "internal/netio"},
+	{"quorum", "internal/arena", "internal/vfs", "internal/netio", "internal/histogram"},
 	{"zoocfg", "pki", "internal/wire"},
 	{"adminapi", "internal/acl", "internal/watch", "internal/session", "internal/election", "internal/journal", "internal/store", "internal/sasl"},
 	{"internal/tree", "internal/zab", "internal/auth"},
@@ -26,15 +26,15 @@ var serverLayers = [][]string{
 	{"internal/state"},
 	{"internal/replica", "internal/admin"},
 	{"internal/engine", "internal/sim"},
-	{"internal/transport", "internal/clientconn"},
-	{""},
+	{"internal/transport", "internal/clientconn", "internal/metrics"},
+	{"", "browse", "inspect"},
 	{"peertest", "pki/pkitest"},
 }
 
 // pure packages get their clock, sockets, files and randomness as arguments, and start no goroutine.
 var pure = []string{
 	"controllers/plan", "controllers/render", "peer/quorum", "peer/zoocfg", "peer/internal/acl", "peer/internal/arena",
-	"peer/internal/election", "peer/internal/journal", "peer/internal/prepare", "peer/internal/replica",
+	"peer/internal/election", "peer/internal/histogram", "peer/internal/journal", "peer/internal/prepare", "peer/internal/replica",
 	"peer/internal/session", "peer/internal/state", "peer/internal/store", "peer/internal/tree", "peer/internal/watch",
 	"peer/internal/sasl", "peer/internal/wire", "peer/internal/zab",
 }

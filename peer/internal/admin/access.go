@@ -49,7 +49,7 @@ func (s *Server) isOperator(r *http.Request) bool {
 // forbids returns why the settings keep a caller from a path altogether, if they do.
 func (s *Server) forbids(r *http.Request) error {
 	command := strings.TrimPrefix(r.URL.Path, s.config.Admin.CommandURL+"/")
-	public := slices.Contains([]string{adminapi.PathLive, adminapi.PathReady, adminapi.PathStatus, "/metrics"}, r.URL.Path) ||
+	public := slices.Contains([]string{adminapi.PathLive, adminapi.PathReady, adminapi.PathStatus}, r.URL.Path) ||
 		slices.Contains([]string{"ruok", "monitor", "mntr"}, command)
 	switch {
 	case s.config.Admin.OperatorOnly && !public && !s.isOperator(r):

@@ -150,7 +150,7 @@ func (s *Server) createChroot(ctx context.Context, c adminapi.Chroot) error {
 	}
 	grants := make([]wire.Grant, len(c.ACL))
 	for i, entry := range c.ACL {
-		perms, ok := parsePermissions(entry.Permissions)
+		perms, ok := wire.ParsePerms(entry.Permissions)
 		if !ok {
 			return fmt.Errorf("%w: acl[%d]: permissions %q are not letters out of cdrwa", ErrInvalid, i, entry.Permissions)
 		}
@@ -161,18 +161,6 @@ func (s *Server) createChroot(ctx context.Context, c adminapi.Chroot) error {
 		}
 	}
 	return s.member.CreateChroot(ctx, c.Path, wire.NewACL(grants...))
-}
-
-func parsePermissions(letters string) (perms wire.Perms, ok bool) {
-	const inBitOrder = "rwcda"
-	for _, letter := range letters {
-		bit := strings.IndexRune(inBitOrder, letter)
-		if bit < 0 {
-			return 0, false
-		}
-		perms |= 1 << bit
-	}
-	return perms, perms != 0
 }
 
 func writeJSON[T object | adminapi.Status | adminapi.Digest](w http.ResponseWriter, status int, body T) {

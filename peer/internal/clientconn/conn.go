@@ -100,7 +100,7 @@ type batch struct {
 	deferred  bool
 	congested bool
 	err       error
-	sasl      *wire.Request // answered once the lock has been released
+	aside     *wire.Request // answered once the lock has been released
 }
 
 func (c *conn) converse(client *replica.Client) error {
@@ -124,8 +124,10 @@ func (c *conn) converse(client *replica.Client) error {
 		if b.answered {
 			c.flush()
 		}
-		if b.sasl != nil {
-			c.logIn(client, *b.sasl)
+		if b.aside != nil && b.aside.Op == wire.OpSASL {
+			c.logIn(client, *b.aside)
+		} else if b.aside != nil {
+			c.survey(client, *b.aside)
 		}
 		if b.err != nil {
 			return b.err
@@ -146,9 +148,9 @@ func (c *conn) pass(r *replica.Replica, client *replica.Client, b *batch, locked
 			b.err = fmt.Errorf("a request's header: %w", err)
 			return
 		}
-		if req.Op == wire.OpSASL {
+		if req.Op == wire.OpSASL || req.Op == wire.OpSurvey {
 			c.in.Consume(size)
-			b.sasl, b.deferred = new(req), false
+			b.aside, b.deferred = new(req), false
 			return
 		}
 		progress := r.Read(client, req)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 
+	"github.com/zkensemble/zkensemble/peer/internal/histogram"
 	"github.com/zkensemble/zkensemble/peer/internal/journal"
 	"github.com/zkensemble/zkensemble/peer/internal/replica"
 	"github.com/zkensemble/zkensemble/peer/internal/store"
@@ -26,6 +28,12 @@ type Files struct {
 	Saved func(wire.Zxid)
 	Log   logr.Logger
 }
+
+// DiskTimings are how long the disk's work has taken since the member started.
+type DiskTimings struct{ Syncs, Snapshots histogram.Histogram }
+
+// DiskTimings returns a copy. It needs the read lock.
+func (e *Engine) DiskTimings() DiskTimings { return e.timings }
 
 // RunDisk does the journal's work until ctx ends. Any failure is final: memory is then ahead of the disk.
 func (e *Engine) RunDisk(ctx context.Context, files Files) error {
@@ -50,7 +58,13 @@ func (e *Engine) RunDisk(ctx context.Context, files Files) error {
 		if err := batch.Run(d); err != nil {
 			return err
 		}
-		e.Step(func(r *replica.Replica) { r.Journal().Finish() })
+		e.Step(func(r *replica.Replica) {
+			r.Journal().Finish()
+			if d.appended {
+				e.timings.Syncs.Observe(d.synced)
+			}
+		})
+		d.appended = false
 	}
 }
 
@@ -62,6 +76,21 @@ type disk struct {
 	fail    func(error)
 	saving  sync.WaitGroup
 	abandon func()
+	// appended is set if the present batch has transactions, and synced is how long its sync took.
+	appended bool
+	synced   time.Duration
+}
+
+func (d *disk) Append(txn wire.Txn) error {
+	d.appended = true
+	return d.Store.Append(txn)
+}
+
+func (d *disk) Sync() error {
+	began := time.Now()
+	err := d.Store.Sync()
+	d.synced = time.Since(began)
+	return err
 }
 
 func (d *disk) SetMembership(c *quorum.Config) error { return d.files.SaveMembership(c) }
@@ -95,10 +124,12 @@ func (d *disk) Checkpoint(s journal.Snapshot) error {
 }
 
 func (d *disk) save(s store.Snapshot) error {
+	began := time.Now()
 	size, err := d.SaveSnapshot(s)
 	if err != nil {
 		return err
 	}
+	d.engine.Step(func(*replica.Replica) { d.engine.timings.Snapshots.Observe(time.Since(began)) })
 	d.files.Log.V(1).Info("Saved a snapshot", "zxid", s.Zxid().String(), "bytes", size)
 	d.files.Saved(s.Zxid())
 	if d.files.Purge {

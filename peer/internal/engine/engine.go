@@ -30,6 +30,7 @@ type Engine struct {
 	changed chan struct{}
 	// outlets have been given output during the present step.
 	outlets []Outlet
+	timings DiskTimings
 }
 
 // An Outlet is a connection with a queue of output.

@@ -177,6 +177,7 @@ func appendSyncReply(out []byte, req wire.Request, zxid wire.Zxid) []byte {
 func (r *Replica) pop(c *Client) (req wire.Request, latency time.Duration) {
 	q := &c.queue[c.head]
 	req, latency = q.Request, r.node.Now-q.arrived
+	r.timings.answered(req.Op, latency)
 	c.pending -= q.cost
 	r.clients.pending -= q.cost
 	*q = request{}

@@ -97,6 +97,7 @@ type Replica struct {
 
 	loadedThrough wire.Zxid
 	checkpoint    checkpoint
+	timings       Timings
 }
 
 // New returns a member that has yet to be given its history through [Replica.Restore] and [Replica.Replay], and started.

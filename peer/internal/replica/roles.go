@@ -25,6 +25,8 @@ type seeking struct {
 	cause    error
 	since    time.Duration
 	failures int
+	// deposed means that this member was the leader.
+	deposed bool
 	// looking is false while the election is paused, until the disk is idle and lookAt has come.
 	looking   bool
 	lookAt    time.Duration
@@ -74,12 +76,14 @@ func (r *Replica) endRole(cause error, served, nativeLeader bool) bool {
 		return false
 	}
 	s, now := &r.seeking, r.node.Now
-	if r.primary != nil {
+	led := r.primary != nil
+	if led {
 		r.primary.abandon(cause)
 	}
 	r.primary, r.learner = nil, nil
 	if served {
 		s.begin(cause, now)
+		s.deposed = led
 		r.suspendService(nativeLeader && !r.stopping, cause)
 	} else if s.failures++; s.failures > quickRetries && s.failures&(s.failures-1) == 0 {
 		r.log.Info("Cannot join a quorum", "attempts", s.failures, "cause", cause.Error())
@@ -177,6 +181,8 @@ func (r *Replica) elected(epoch wire.Epoch) {
 	r.election.Established(epoch)
 	leader, _ := r.election.Leader()
 	e := &adminapi.Election{Cause: r.seeking.cause.Error(), Leader: leader, Epoch: epoch, Duration: r.node.Now - r.seeking.since}
+	e.Ended, e.Deposed = adminapi.TimeOf(r.wall), r.seeking.deposed
 	r.lastElection = e
+	r.timings.Elections.Observe(e.Duration)
 	r.log.Info("Elected", "leader", e.Leader, "epoch", e.Epoch, "took", e.Duration.String(), "cause", e.Cause)
 }

@@ -89,6 +89,10 @@ func (r *recovery) inspect() (err error) {
 	if r.unstamped, err = r.checkIdentity(r.options); err != nil {
 		return err
 	}
+	return r.takeStock()
+}
+
+func (r *recovery) takeStock() (err error) {
 	if r.inv, err = r.inventory(); err != nil {
 		return err
 	}

@@ -39,6 +39,7 @@ func (t *Tree) create(h *wire.TxnHeader, c *wire.Change, e *Effect) wire.Code {
 		creations = p.creations + 1
 	}
 	if creations > p.creations {
+		t.noteWear(parent, p.creations, creations)
 		p.creations, p.pzxid = creations, h.Zxid
 	}
 	e.ParentACL = t.aclOf(p)

@@ -63,6 +63,7 @@ type Tree struct {
 	// owned has the first lease of each session. Containers and TTL nodes are under session zero.
 	owned      map[wire.SessionID]leaseID
 	quotas     quotas
+	worn       map[nodeID]struct{}
 	ephemerals int
 	size       int64
 }
@@ -73,7 +74,7 @@ var seed = maphash.MakeSeed()
 func hashOf(path []byte) uint32 { return uint32(maphash.Bytes(seed, path)) }
 
 func blank() *Tree {
-	return &Tree{sharing: new(sharing), byHash: map[uint32]nodeID{}}
+	return &Tree{sharing: new(sharing), byHash: map[uint32]nodeID{}, worn: map[nodeID]struct{}{}}
 }
 
 // New returns the tree of a new ensemble.
@@ -225,6 +226,7 @@ func (t *Tree) insert(parent nodeID, path, data []byte, fields node) nodeID {
 	id, n := t.nodes.add(t.sharing)
 	*n = fields
 	n.parent = parent
+	t.noteWear(id, 0, n.creations)
 	_, name, _ := Split(path)
 	t.store(id, n, name, data)
 	t.size += int64(len(path) + len(data))
@@ -246,6 +248,7 @@ func (t *Tree) remove(id nodeID, path []byte) {
 	p := t.nodes.edit(t.sharing, n.parent)
 	p.firstChild = leaveRing(p.firstChild, id, t.editSiblings)
 	p.children--
+	t.noteWear(id, n.creations, 0)
 	t.dropACL(n.acl)
 	t.dropLease(n.lease)
 	_, data, whole := t.record(&n)
