@@ -70,7 +70,7 @@ func (s session) exchange(frame []byte) wire.Decoder {
 
 func (s session) do(op wire.OpCode, body []byte) (wire.Code, wire.Decoder) {
 	s.t.Helper()
-	reply := s.exchange(wire.AppendString(nil, append(wire.AppendInt32(wire.AppendInt32(nil, int32(1)), op), body...)))
+	reply := s.exchange(requestFrame(op, body))
 	reply.Int32()
 	reply.Int64()
 	return wire.Code(reply.Int32()), reply

@@ -5,6 +5,7 @@
 package zoocfg
 
 import (
+	"crypto"
 	"fmt"
 	"slices"
 	"time"
@@ -69,8 +70,12 @@ type Config struct {
 	QuorumAuth      QuorumAuth
 
 	SkipACL              bool
-	SuperDigest          string   // DigestAuthenticationProvider.superDigest
-	EnforceAuthSchemes   []string // enforce.auth.schemes if enforce.auth.enabled; sasl if sessionRequireClientSASLAuth.
+	SuperDigest          string      // DigestAuthenticationProvider.superDigest
+	EnforceAuthSchemes   []string    // enforce.auth.schemes if enforce.auth.enabled; sasl if sessionRequireClientSASLAuth.
+	DigestEnabled        bool        // DigestAuthenticationProvider.enabled
+	DigestAlg            crypto.Hash // DigestAuthenticationProvider.digestAlg
+	EnsembleAuthNames    []string    // ensembleAuthName
+	Audit                bool        // audit.enable
 	EnforceQuota         bool
 	ExtendedTypesEnabled bool
 	Containers           Containers
@@ -152,6 +157,8 @@ func Default() Config {
 		MaxBuffer:         0xfffff,
 		SessionPasswords:  PasswordsApache,
 		Containers:        Containers{CheckInterval: time.Minute, MaxPerMinute: 10000},
+		DigestEnabled:     true,
+		DigestAlg:         crypto.SHA1,
 		ForceSync:         true,
 		SnapCount:         100000,
 		SnapSizeLimit:     4 << 30,

@@ -154,7 +154,7 @@ func (s *settings) setPeerType(value string) (err error) {
 
 func (s *settings) setSuperDigest(value string) error {
 	if value != "" && !strings.Contains(value, ":") {
-		return errors.New(`want user:hash, where hash is the base64 of the SHA-1 of "user:password"`)
+		return errors.New(`want user:hash, where hash is the base64 of the SHA-1 (or the digestAlg) of "user:password"`)
 	}
 	s.SuperDigest = value
 	return nil

@@ -2,6 +2,7 @@ package zoocfg
 
 import (
 	"cmp"
+	"crypto"
 	"errors"
 	"fmt"
 	"maps"
@@ -74,6 +75,11 @@ func (s *settings) securityKeys() map[string]setter {
 		"superUser":         s.addSuperUser,
 		"SASLAuthenticationProvider.superPassword": text(&s.SASL.SuperPassword),
 
+		"DigestAuthenticationProvider.enabled":   boolean(&s.DigestEnabled),
+		"DigestAuthenticationProvider.digestAlg": s.setDigestAlg,
+		"ensembleAuthName":                       list(&s.EnsembleAuthNames),
+		"audit.enable":                           boolean(&s.Audit),
+
 		"sessionRequireClientSASLAuth": boolean(&s.requireSASL),
 		"enforce.auth.enabled":         boolean(&s.enforceAuth),
 		"enforce.auth.schemes":         list(&s.EnforceAuthSchemes),
@@ -100,6 +106,22 @@ func (s *settings) addSuperUser(name string) error {
 		s.SASL.SuperUsers = append(s.SASL.SuperUsers, name)
 	}
 	return nil
+}
+
+var digestAlgs = []crypto.Hash{
+	crypto.SHA1, crypto.SHA224, crypto.SHA256, crypto.SHA384, crypto.SHA512, crypto.SHA512_224, crypto.SHA512_256,
+	crypto.SHA3_224, crypto.SHA3_256, crypto.SHA3_384, crypto.SHA3_512,
+}
+
+// setDigestAlg takes Java's names, which are Go's, with or without the hyphen.
+func (s *settings) setDigestAlg(name string) error {
+	for _, alg := range digestAlgs {
+		if strings.EqualFold(name, alg.String()) || strings.EqualFold(name, strings.Replace(alg.String(), "SHA-", "SHA", 1)) {
+			s.DigestAlg = alg
+			return nil
+		}
+	}
+	return fmt.Errorf("want one of %v", digestAlgs)
 }
 
 func (l *loader) settleSecurity() error {
@@ -129,6 +151,8 @@ func (l *loader) settleEnforcement() error {
 		switch {
 		case !slices.Contains([]string{"digest", "ip", "sasl", "x509"}, scheme):
 			return l.entries[key].errorf("zkpeer can enforce digest, ip, sasl and x509, not %s", scheme)
+		case scheme == "digest" && !l.DigestEnabled:
+			return l.entries[key].errorf("DigestAuthenticationProvider.enabled is false")
 		case scheme == "sasl" && l.JAASFile == "" && l.SASL.UsersDir == "":
 			return l.entries[key].errorf("there are no SASL users; set sasl.usersDir or %s", jaasKey)
 		case scheme == "x509" && (!l.ServesClientsTLS() || l.ClientTLS.ClientAuth == ClientAuthNone):

@@ -35,13 +35,11 @@ func unsupported() map[string]setter {
 		"requireClientAuthScheme": func(string) error {
 			return remark("has no effect, in Apache either; to refuse clients, set sessionRequireClientSASLAuth=true")
 		},
-		"DigestAuthenticationProvider.enabled":   unless("turning the digest scheme off", "true"),
-		"DigestAuthenticationProvider.digestAlg": unless("digests other than SHA1", "SHA1", "SHA-1"),
-		"ensembleAuthName":                       always("the ensemble authentication scheme"),
-		"audit.enable":                           unless("the audit log", "false"),
-		"localSessionsEnabled":                   unless("local sessions", "false"),
-		"emulate353TTLNodes":                     unless("the TTL nodes of ZooKeeper 3.5.3", "false"),
-		"oraclePath":                             always("the oracle quorum"),
+		"audit.impl.class":     unless("Java classes", "org.apache.zookeeper.audit.Slf4jAuditLogger"),
+		"letAnySaslUserDoX":    always("an id that stands for every SASL user"),
+		"localSessionsEnabled": unless("local sessions", "false"),
+		"emulate353TTLNodes":   unless("the TTL nodes of ZooKeeper 3.5.3", "false"),
+		"oraclePath":           always("the oracle quorum"),
 	}
 	for _, prefix := range []string{clientPrefix, quorumPrefix} {
 		keys[prefix+"crl"] = unless("revocation lists", "false")
@@ -54,10 +52,11 @@ func unsupported() map[string]setter {
 
 func checkAuthProvider(class string) error {
 	switch strings.TrimPrefix(class, "org.apache.zookeeper.server.auth.") {
-	case "DigestAuthenticationProvider", "IPAuthenticationProvider", "SASLAuthenticationProvider", "X509AuthenticationProvider":
+	case "DigestAuthenticationProvider", "IPAuthenticationProvider", "SASLAuthenticationProvider", "X509AuthenticationProvider",
+		"EnsembleAuthenticationProvider":
 		return nil
 	default:
-		return errors.New("zkpeer cannot load a Java class; its schemes are world, auth, digest, ip, sasl and x509")
+		return errors.New("zkpeer cannot load a Java class; its schemes are world, auth, digest, ip, sasl, x509 and ensemble")
 	}
 }
 
@@ -73,7 +72,7 @@ var (
 		metricsProvider. multiAddress. netty. nio. observer. observerMaster. pathStats. request_ watcherClean`)
 	noEffectKeys = strings.Fields(`
 		IPAuthenticationProvider.usexforwardedfor admin.httpVersion admin.idleTimeout admin.rateLimiterIntervalInMS
-		admin.restore.enabled audit.impl.class bitHashCacheSize
+		admin.restore.enabled bitHashCacheSize
 		client.certReload clientPortListenBacklog clientTcpKeepAlive closeSessionTxn.enabled cnxTimeout commitLogCount
 		connectToLearnerMasterLimit datadir.autocreate db.autocreate digest.enabled electionPortBindRetry
 		enableEagerACLCheck flushDelay follower.skipLearnerRequestToNextProcessor forceSnapshotSync

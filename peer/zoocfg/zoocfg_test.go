@@ -134,6 +134,9 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		ensemble + "sessionPasswords=keyed":                   "ensembleSecretFile",
 		ensemble + "enforce.auth.enabled=true":                "enforce.auth.schemes must be set",
 		ensemble + "authProvider.1=com.example.Mine":          "cannot load a Java class",
+		"DigestAuthenticationProvider.digestAlg=MD2":          "want one of [SHA-1 SHA-224",
+		"audit.impl.class=com.example.Mine":                   "Java classes",
+		"letAnySaslUserDoX=anyone":                            "every SASL user",
 		ensemble + "localSessionsEnabled=true":                "local sessions",
 		"DigestAuthenticationProvider.superDigest=secretword": "superDigest=…: want user:hash",
 	} {

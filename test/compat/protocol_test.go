@@ -110,7 +110,7 @@ func TestPendingWritesDelayOnlyTheirOwnSession(t *testing.T) {
 	}
 }
 
-// Apache gives read-only clients a session only with local sessions enabled.
+// Apache gives read-only clients a session only with local sessions enabled, and lets none resume one from before.
 func TestReadOnlyMode(t *testing.T) {
 	onlyOurs(t)
 	t.Parallel()
@@ -136,6 +136,8 @@ func TestReadOnlyMode(t *testing.T) {
 	if _, err := zkraw.Dial(m.Addr(), zkraw.Session{}); !hungUp(err) {
 		t.Errorf("a client that did not allow read-only mode got %v", err)
 	}
+	s.Session.ReadOnly = new(true)
+	resume(t, m, s.Session).ok(zkraw.Get(zkraw.OpExists, "/kept", false))
 	s = resume(t, m, zkraw.Session{ReadOnly: new(true)})
 	if !*s.Session.ReadOnly {
 		t.Error("the handshake does not say read-only")

@@ -21,7 +21,7 @@ var serverLayers = [][]string{
 	{"quorum", "internal/arena", "internal/vfs", "internal/netio", "internal/histogram"},
 	{"zoocfg", "pki", "internal/wire"},
 	{"adminapi", "internal/acl", "internal/watch", "internal/session", "internal/election", "internal/journal", "internal/store", "internal/sasl"},
-	{"internal/tree", "internal/zab", "internal/auth"},
+	{"internal/tree", "internal/zab", "internal/auth", "internal/audit"},
 	{"internal/prepare"},
 	{"internal/state"},
 	{"internal/replica", "internal/admin"},
@@ -36,7 +36,7 @@ var pure = []string{
 	"controllers/plan", "controllers/render", "peer/quorum", "peer/zoocfg", "peer/internal/acl", "peer/internal/arena",
 	"peer/internal/election", "peer/internal/histogram", "peer/internal/journal", "peer/internal/prepare", "peer/internal/replica",
 	"peer/internal/session", "peer/internal/state", "peer/internal/store", "peer/internal/tree", "peer/internal/watch",
-	"peer/internal/sasl", "peer/internal/wire", "peer/internal/zab",
+	"peer/internal/audit", "peer/internal/sasl", "peer/internal/wire", "peer/internal/zab",
 }
 
 var (

@@ -18,6 +18,8 @@ const (
 	IP     = "ip"
 	SASL   = "sasl"
 	X509   = "x509"
+	// Ensemble is no identity. With it, a client names the ensemble that it means to talk to.
+	Ensemble = "ensemble"
 	// Super is an identity that passes every check. It cannot be named in an ACL.
 	Super = "super"
 )

@@ -7,6 +7,7 @@ import (
 
 	"github.com/zkensemble/zkensemble/peer/internal/acl"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
+	"github.com/zkensemble/zkensemble/peer/zoocfg"
 )
 
 func reading(scheme, id string) wire.ACL {
@@ -67,14 +68,16 @@ func TestWhichGrantsMayBeStored(t *testing.T) {
 
 func TestLogin(t *testing.T) {
 	digest := wire.Identity{Scheme: "digest", ID: "super:D/InIHSb7yEEbrWz8b9l71RjZJU="}
-	if ids, ok := acl.Login("digest", []byte("super:test"), ""); !ok || !slices.Equal(ids, []wire.Identity{digest}) {
+	cfg := new(zoocfg.Default())
+	if ids, ok := acl.Login("digest", []byte("super:test"), cfg); !ok || !slices.Equal(ids, []wire.Identity{digest}) {
 		t.Errorf("an ordinary login gave %v, %v", ids, ok)
 	}
-	if ids, _ := acl.Login("digest", []byte("super:test"), digest.ID); !slices.Equal(ids, []wire.Identity{{Scheme: "super"}, digest}) {
+	cfg.SuperDigest = digest.ID
+	if ids, _ := acl.Login("digest", []byte("super:test"), cfg); !slices.Equal(ids, []wire.Identity{{Scheme: "super"}, digest}) {
 		t.Errorf("the super user's login gave %v", ids)
 	}
 	for _, scheme := range []string{"sasl", "x509", "super", "world", ""} {
-		if _, ok := acl.Login(scheme, []byte("bob"), ""); ok {
+		if _, ok := acl.Login(scheme, []byte("bob"), cfg); ok {
 			t.Errorf("a client can claim to be %s:bob", scheme)
 		}
 	}

@@ -2,7 +2,10 @@ package acl
 
 import (
 	"bytes"
-	"crypto/sha1" //nolint:gosec // The digest scheme is defined by SHA-1.
+	_ "crypto/sha1"   // These four hold the choices of digestAlg.
+	_ "crypto/sha256" // Likewise.
+	_ "crypto/sha3"   // Likewise.
+	_ "crypto/sha512" // Likewise.
 	"crypto/subtle"
 	"encoding/base64"
 	"encoding/binary"
@@ -11,19 +14,21 @@ import (
 	"strings"
 
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
+	"github.com/zkensemble/zkensemble/peer/zoocfg"
 )
 
 // Login returns the identities that an auth packet adds to its connection, or false if the packet is refused.
 // Any digest credential is accepted; the one that hashes to superDigest also gives [Super].
-func Login(scheme string, credential []byte, superDigest string) ([]wire.Identity, bool) {
-	switch scheme {
-	case IP:
-		return nil, true // Every connection has this identity from the start.
-	case Digest:
+func Login(scheme string, credential []byte, cfg *zoocfg.Config) ([]wire.Identity, bool) {
+	switch {
+	case scheme == IP, scheme == Ensemble:
+		return nil, true // Every connection has the one from the start, and the other gives no identity.
+	case scheme == Digest && cfg.DigestEnabled:
 		user, _, _ := bytes.Cut(credential, []byte(":"))
-		sum := sha1.Sum(credential) //nolint:gosec // See the import.
-		id := string(user) + ":" + base64.StdEncoding.EncodeToString(sum[:])
-		return Proven(Digest, id, subtle.ConstantTimeCompare([]byte(id), []byte(superDigest)) == 1), true
+		hash := cfg.DigestAlg.New()
+		hash.Write(credential)
+		id := string(user) + ":" + base64.StdEncoding.EncodeToString(hash.Sum(nil))
+		return Proven(Digest, id, subtle.ConstantTimeCompare([]byte(id), []byte(cfg.SuperDigest)) == 1), true
 	default:
 		return nil, false
 	}

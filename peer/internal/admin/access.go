@@ -34,7 +34,7 @@ func (s *Server) admits(r *http.Request) bool {
 			return true
 		}
 	case acl.Digest:
-		who, _ := acl.Login(acl.Digest, []byte(credential), s.config.SuperDigest)
+		who, _ := acl.Login(acl.Digest, []byte(credential), &s.config)
 		if slices.ContainsFunc(who, func(id wire.Identity) bool { return id.Scheme == acl.Super }) {
 			return true
 		}

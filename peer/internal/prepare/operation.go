@@ -75,6 +75,13 @@ func parentOf(path []byte) ([]byte, wire.Code) {
 }
 
 func (p *Preparer) resolveACL(o *wire.Operation, c *wire.Change) (code wire.Code) {
+	if p.options.NoDigestScheme {
+		for g := range o.ACL.Grants() {
+			if string(g.Scheme) == acl.Digest {
+				return wire.InvalidACL
+			}
+		}
+	}
 	p.acl, code = acl.Resolve(p.acl[:0], o.ACL, p.who, p.options.MaxTxn())
 	c.ACL = p.acl
 	return code

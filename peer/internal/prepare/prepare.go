@@ -19,7 +19,9 @@ type Options struct {
 	SkipACL bool
 	// ExtendedTypes allows TTL nodes.
 	ExtendedTypes bool
-	// EnforceQuota refuses writes that break a hard limit.
+	// NoDigestScheme makes an ACL invalid that names the digest scheme.
+	NoDigestScheme bool
+	// EnforceQuota refuses writes that break a hard limit, and notes those that break a soft one.
 	EnforceQuota bool
 	// MaxBuffer is jute.maxbuffer. Zero means Apache's default.
 	MaxBuffer int
@@ -50,6 +52,7 @@ type Preparer struct {
 	nodes    pendingNodes
 	sessions pendingSessions
 	charges  pendingCharges
+	breaches map[string]tree.Breach
 
 	// The request in hand.
 	header    wire.TxnHeader
@@ -62,7 +65,7 @@ type Preparer struct {
 func New(
 	t *tree.Tree, o Options, reconfigure func(r wire.ReconfigRequest, zxid wire.Zxid) (configText string, code wire.Code),
 ) *Preparer {
-	p := &Preparer{tree: t, options: o, reconfigure: reconfigure}
+	p := &Preparer{tree: t, options: o, reconfigure: reconfigure, breaches: map[string]tree.Breach{}}
 	p.nodes = pendingNodes{tree: t, sessions: &p.sessions}
 	return p
 }

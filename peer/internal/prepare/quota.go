@@ -1,6 +1,9 @@
 package prepare
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/zkensemble/zkensemble/peer/internal/tree"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 )
@@ -57,9 +60,26 @@ func (p *Preparer) enforcedQuota(path []byte) *tree.Quota {
 	return p.tree.QuotaOn(path)
 }
 
+// exceedsQuota reports whether a hard limit refuses the change.
 func (p *Preparer) exceedsQuota(path []byte, change tree.Usage) bool {
 	q := p.enforcedQuota(path)
-	return q != nil && p.tree.Exceeds(q, p.charges.promised[q.Root], change)
+	if q == nil {
+		return false
+	}
+	breach, exceeds := p.tree.Exceeds(q, p.charges.promised[q.Root], change)
+	if exceeds {
+		p.breaches[q.Root] = breach
+	}
+	return breach.Hard
+}
+
+// TakeBreaches returns the latest breach, soft or hard, of each quota since the last call.
+func (p *Preparer) TakeBreaches() (all []tree.Breach) {
+	for _, root := range slices.Sorted(maps.Keys(p.breaches)) {
+		all = append(all, p.breaches[root])
+	}
+	clear(p.breaches)
+	return all
 }
 
 func (p *Preparer) charge(path []byte, change tree.Usage) {

@@ -24,6 +24,9 @@ func (r *Replica) apply(txn wire.Txn) {
 	}
 	c := r.clients.bySession[txn.Session()]
 	requested := c != nil && r.catchUpTo(c, txn)
+	if r.audit != nil {
+		r.auditTxn(c, requested, txn)
+	}
 	if err := r.state.Apply(txn); err != nil {
 		r.err = fmt.Errorf("apply zxid %v: %w", txn.Zxid(), err)
 		r.closeClients(r.err)

@@ -12,8 +12,9 @@ import (
 const MaxIdentityBytes = 64 << 10
 
 var (
-	errAuthFailed   = errors.New("authentication failed")
-	errAuthRequired = errors.New("the client has not authenticated")
+	errAuthFailed    = errors.New("authentication failed")
+	errOtherEnsemble = errors.New("the client asks for an ensemble that is not in ensembleAuthName")
+	errAuthRequired  = errors.New("the client has not authenticated")
 )
 
 // admits reports whether a connection with these identities may make requests.
@@ -26,7 +27,11 @@ func (r *Replica) admits(identities []wire.Identity) bool {
 // login handles an auth packet, which is answered at once, ahead of requests that wait.
 func (r *Replica) login(c *Client, req wire.Request) {
 	scheme, credential, err := wire.DecodeAuth(req.Body)
-	added, ok := acl.Login(scheme, credential, r.cfg.SuperDigest)
+	if names := r.cfg.EnsembleAuthNames; scheme == acl.Ensemble && len(names) > 0 && len(credential) > 0 && !slices.Contains(names, string(credential)) {
+		r.Disconnect(c, errOtherEnsemble) // With no answer, so that the client tries its next server.
+		return
+	}
+	added, ok := acl.Login(scheme, credential, &r.cfg.Config)
 	if scheme == acl.X509 { // The TLS handshake has given this identity already, or nothing can.
 		ok = slices.ContainsFunc(c.caller.Identities, func(id wire.Identity) bool { return id.Scheme == acl.X509 })
 	}

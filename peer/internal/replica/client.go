@@ -164,6 +164,11 @@ func (c *Client) setEnd(cause error) {
 	c.end = cause
 }
 
+// write returns a request of the queue as the leader gets it.
+func (c *Client) write(i int) wire.Write {
+	return wire.Write{Request: c.queue[i].Request, Session: c.caller.Session, Identities: c.queue[i].identities}
+}
+
 func (c *Client) push(q request) {
 	if c.head > len(c.queue)/2 {
 		kept := copy(c.queue, c.queue[c.head:])

@@ -21,7 +21,7 @@ var (
 
 // IsClientFault reports whether a connection's end is one that an operator should hear of.
 func IsClientFault(end error) bool {
-	return errors.Is(end, errSlowClient) || errors.Is(end, errManyWatches)
+	return errors.Is(end, errSlowClient) || errors.Is(end, errManyWatches) || errors.Is(end, errOtherEnsemble)
 }
 
 // clients is the member's open connections.
@@ -99,6 +99,9 @@ func (r *Replica) Disconnect(c *Client, cause error) {
 		return
 	}
 	c.closed = true
+	if r.audit != nil {
+		r.auditAbandoned(c)
+	}
 	r.state.Forget(&c.caller)
 	r.clients.remove(c)
 	r.clients.pending -= c.pending

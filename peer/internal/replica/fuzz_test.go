@@ -90,7 +90,7 @@ func newSubject(t testing.TB, members string) *subject {
 }
 
 func rootLogin() wire.Identity {
-	identities, _ := acl.Login(acl.Digest, []byte("root:secret"), "")
+	identities, _ := acl.Login(acl.Digest, []byte("root:secret"), new(zoocfg.Default()))
 	return identities[0]
 }
 

@@ -88,7 +88,11 @@ func (r *Replica) CreatePath(path string, last wire.ACL, done func(error)) {
 }
 
 func (p *primary) call(op wire.OpCode, body []byte) wire.Code {
-	return p.propose(wire.Write{Request: wire.Request{Op: op, Body: body}}).ErrorCode()
+	w := wire.Write{Request: wire.Request{Op: op, Body: body}}
+	if p.r.audit != nil {
+		p.r.audit.Invoked(w)
+	}
+	return p.propose(w).ErrorCode()
 }
 
 // reconfigure decides on a reconfig that is being prepared.
@@ -103,6 +107,9 @@ func (p *primary) reconfigure(req wire.ReconfigRequest, zxid wire.Zxid) (string,
 
 func (p *primary) nextMembership(req wire.ReconfigRequest) (*quorum.Config, wire.Code, error) {
 	m := p.r.node.Membership
+	if p.r.standalone() {
+		return nil, wire.Unimplemented, errors.New("the server is standalone")
+	}
 	if m.Pending != nil {
 		return nil, wire.ReconfigInProgress, errors.New("another reconfig is in progress")
 	}

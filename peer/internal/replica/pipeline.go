@@ -104,8 +104,7 @@ func (r *Replica) enqueue(c *Client, req wire.Request) {
 // forward sends the leader the client's writes and syncs that it does not have. They do not wait for earlier ones.
 func (r *Replica) forward(c *Client) {
 	for c.forwarded = max(c.forwarded, c.head); c.forwarded < len(c.queue); c.forwarded++ {
-		q := &c.queue[c.forwarded]
-		w := wire.Write{Request: q.Request, Session: c.caller.Session, Identities: q.identities}
+		q, w := &c.queue[c.forwarded], c.write(c.forwarded)
 		switch {
 		case q.isLocal():
 		case q.Op == wire.OpSync:

@@ -28,6 +28,8 @@ type primary struct {
 	scratch []byte
 	calls   []*call
 	stats   LeaderStats
+
+	quotasQuietUntil time.Duration
 }
 
 // call is an admin request that waits for its transactions.
@@ -36,7 +38,7 @@ type call struct{ done func(error) }
 func (p *primary) Established() {
 	r, now := p.r, p.r.node.Now
 	reconfigure := p.reconfigure
-	if !r.node.Reconfigurable {
+	if !r.cfg.ReconfigEnabled {
 		reconfigure = nil
 	}
 	p.preparer = prepare.New(r.state.Tree(), r.cfg.StateOptions(), reconfigure)
@@ -115,6 +117,7 @@ func (p *primary) tick() {
 		r.log.V(1).Info("Session expired", "session", id.String())
 		p.submit(r.node.ID, true, wire.Write{Request: wire.Request{Op: wire.OpCloseSession}, Session: id})
 	}
+	p.reportQuotas()
 	if sweep := r.cfg.Containers; now >= p.nextSweep {
 		p.nextSweep = now + sweep.CheckInterval
 		limit := max(int(sweep.CheckInterval.Minutes()*float64(sweep.MaxPerMinute)), 1)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/zkensemble/zkensemble/peer/adminapi"
 	"github.com/zkensemble/zkensemble/peer/internal/arena"
+	"github.com/zkensemble/zkensemble/peer/internal/audit"
 	"github.com/zkensemble/zkensemble/peer/internal/election"
 	"github.com/zkensemble/zkensemble/peer/internal/journal"
 	"github.com/zkensemble/zkensemble/peer/internal/session"
@@ -45,7 +46,7 @@ type Config struct {
 func (c *Config) StateOptions() state.Options {
 	return state.Options{
 		SkipACL: c.SkipACL, ExtendedTypes: c.ExtendedTypesEnabled, EnforceQuota: c.EnforceQuota, MaxBuffer: c.MaxBuffer,
-		MaxNeverUsed: c.Containers.MaxNeverUsedInterval,
+		MaxNeverUsed: c.Containers.MaxNeverUsedInterval, NoDigestScheme: !c.DigestEnabled,
 	}
 }
 
@@ -94,6 +95,7 @@ type Replica struct {
 	resumes   uint32
 	passwords session.Passwords
 	bodies    arena.Arena
+	audit     *audit.Log // nil unless audit.enable is set
 
 	loadedThrough wire.Zxid
 	checkpoint    checkpoint
@@ -126,6 +128,9 @@ func New(cfg Config, net Network, now Time) *Replica {
 	if r.standalone() {
 		r.node.Membership.Active = quorum.Standalone(cfg.Self.ID)
 		r.node.Timing.InitLimit = time.Hour // It waits for nothing but its own disk.
+	}
+	if cfg.Audit {
+		r.audit = audit.New(cfg.Log)
 	}
 	r.election = election.New(cfg.Self.ID, &r.node.Membership, r.notify)
 	r.SetTime(now)

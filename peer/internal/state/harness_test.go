@@ -15,6 +15,7 @@ import (
 	"github.com/zkensemble/zkensemble/peer/internal/state"
 	"github.com/zkensemble/zkensemble/peer/internal/tree"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
+	"github.com/zkensemble/zkensemble/peer/zoocfg"
 )
 
 var open = acl.Everyone(wire.PermAll)
@@ -120,7 +121,7 @@ func (s *server) connect(logins ...string) *client {
 	c.Session = s.sessions
 	c.Notify = func(frame []byte) { c.receive(frame) }
 	for _, login := range logins {
-		ids, _ := acl.Login("digest", []byte(login), "")
+		ids, _ := acl.Login("digest", []byte(login), new(zoocfg.Default()))
 		c.Identities = append(c.Identities, ids...)
 	}
 	c.call(wire.OpCreateSession, timeout)

@@ -46,17 +46,30 @@ func (t *Tree) QuotaOn(path []byte) *Quota {
 	return nil
 }
 
-// Exceeds reports whether change, on top of what is used and what is promised, would break a hard limit of q.
-func (t *Tree) Exceeds(q *Quota, promised, change Usage) bool {
+// A Breach is a write that goes past a quota.
+type Breach struct {
+	Root string
+	// Total is the usage with the write.
+	Total Usage
+	// Hard means that the write must be refused.
+	Hard bool
+}
+
+// Exceeds reports whether change, on top of what is used and what is promised, would break a limit of q.
+func (t *Tree) Exceeds(q *Quota, promised, change Usage) (Breach, bool) {
 	limits, hasLimits := t.Get(q.limits)
 	stats, hasStats := t.Get(q.stats)
 	if !hasLimits || !hasStats {
-		return false
+		return Breach{}, false
 	}
 	total := parseUsage(stats.Data()).Plus(promised).Plus(change)
-	maxCount, maxBytes := quotaField(limits.Data(), "countHardLimit"), quotaField(limits.Data(), "byteHardLimit")
-	return change.Count != 0 && maxCount >= 0 && total.Count > maxCount ||
-		change.Bytes != 0 && maxBytes >= 0 && total.Bytes > maxBytes
+	over := func(countKey, bytesKey string) bool {
+		maxCount, maxBytes := quotaField(limits.Data(), countKey), quotaField(limits.Data(), bytesKey)
+		return change.Count != 0 && maxCount >= 0 && total.Count > maxCount ||
+			change.Bytes != 0 && maxBytes >= 0 && total.Bytes > maxBytes
+	}
+	hard := over("countHardLimit", "byteHardLimit")
+	return Breach{Root: q.Root, Total: total, Hard: hard}, hard || over("count", "bytes")
 }
 
 func parseUsage(text []byte) Usage {
