@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -188,6 +190,13 @@ func TestTheSecurePortTakesOnlyGoodCertificates(t *testing.T) {
 	named := func(name string) *tls.Config { return presenting(ca.NewHolder(pki.Request{Name: name}).Certificate) }
 	for name, want := range map[string]wire.Code{"ann": wire.OK, "bob": wire.NoAuth, "root": wire.OK} {
 		expectCode(t, name, openSession(t, secure, named(name)).read("/ann"), want)
+	}
+	var listed struct {
+		Secure []struct{} `json:"secure_connections"`
+	}
+	_, body := fetch(t, http.DefaultClient, "GET http://"+m.Config.Admin.Addr+"/commands/connections")
+	if must(t, json.Unmarshal([]byte(body), &listed)); len(listed.Secure) != 3 {
+		t.Errorf("three secure connections are listed as %s", body)
 	}
 	outdated := named("ann")
 	outdated.MaxVersion = tls.VersionTLS12

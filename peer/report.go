@@ -72,7 +72,7 @@ func traffic(t replica.Traffic) admin.Traffic {
 func (m *member) Connections() (list []admin.Connection) {
 	m.view(func(*replica.Replica) {
 		for _, info := range m.clients.Connections() {
-			c := admin.Connection{Remote: info.Addr, Established: info.Since}
+			c := admin.Connection{Remote: info.Addr, Established: info.Since, Secure: info.Secure}
 			if info.Client != nil {
 				t, session := info.Client.Traffic(false), info.Client.Session()
 				c.Traffic, c.Session, c.Timeout = traffic(t), session.Session, session.Timeout

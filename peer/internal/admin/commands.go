@@ -150,7 +150,7 @@ func (c call) initialConfiguration() object {
 }
 
 func (c call) withConnections(answer object, withSessions bool) object {
-	list := []object{}
+	bySecure := map[bool][]object{false: {}, true: {}}
 	for _, conn := range c.connections() {
 		fields := []field{
 			{"remote_socket_address", javaAddress(conn.Remote)}, {"interest_ops", 1},
@@ -165,9 +165,9 @@ func (c call) withConnections(answer object, withSessions bool) object {
 				{"avg_latency", conn.Latency.Mean.Milliseconds()}, {"max_latency", conn.Latency.Max.Milliseconds()},
 			}...)
 		}
-		list = append(list, objectOf(fields))
+		bySecure[conn.Secure] = append(bySecure[conn.Secure], objectOf(fields))
 	}
-	answer["connections"], answer["secure_connections"] = list, []object{}
+	answer["connections"], answer["secure_connections"] = bySecure[false], bySecure[true]
 	return answer
 }
 

@@ -94,6 +94,8 @@ type Sizes struct{ Last, Min, Max int }
 type Connection struct {
 	Remote      netip.AddrPort
 	Established time.Time
+	// Secure means that it came to the secure client port.
+	Secure bool
 	Traffic
 	// Session is zero until the handshake is over.
 	Session wire.SessionID

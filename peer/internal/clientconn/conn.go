@@ -32,6 +32,7 @@ type conn struct {
 	socket net.Conn
 	addr   netip.AddrPort
 	since  time.Time
+	secure bool
 	client atomic.Pointer[replica.Client]
 	in     *netio.Reader
 	// woken is raised whenever the replica may have made room.

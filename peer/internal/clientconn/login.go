@@ -17,11 +17,11 @@ type credentials struct {
 }
 
 // shakeHands puts TLS over the socket, if the port and the client call for that.
-func (c *conn) shakeHands(securePort bool) error {
+func (c *conn) shakeHands() error {
 	if err := c.socket.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return err
 	}
-	socket, identities, err := c.server.cfg.Auth.Accept(c.socket, securePort)
+	socket, identities, err := c.server.cfg.Auth.Accept(c.socket, c.secure)
 	if err == nil {
 		c.socket, c.identities = socket, identities
 	}

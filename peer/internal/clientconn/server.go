@@ -44,6 +44,8 @@ type Server struct {
 type Info struct {
 	Addr  netip.AddrPort
 	Since time.Time
+	// Secure means that it came to the secure client port.
+	Secure bool
 	// Client is nil until the connect request has been read.
 	Client *replica.Client
 }
@@ -64,13 +66,13 @@ func (s *Server) ServeSecure(socket net.Conn) { s.serve(socket, true) }
 
 func (s *Server) serve(socket net.Conn, securePort bool) {
 	addr, _ := netip.ParseAddrPort(socket.RemoteAddr().String())
-	c := &conn{server: s, socket: socket, addr: netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port()), since: time.Now()}
+	c := &conn{server: s, socket: socket, addr: netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port()), since: time.Now(), secure: securePort}
 	if limit := s.admit(c); limit != "" {
 		s.report(c, "Refused a client", limit+" has been reached")
 		return
 	}
 	defer s.release(c)
-	if err := c.shakeHands(securePort); err == nil {
+	if err := c.shakeHands(); err == nil {
 		c.serve()
 	} else if !auth.IsHangUp(err) {
 		s.report(c, "Refused a client", err.Error())
@@ -113,7 +115,7 @@ func (s *Server) Connections() []Info {
 	defer s.mu.Unlock()
 	list := make([]Info, 0, len(s.conns))
 	for c := range s.conns {
-		list = append(list, Info{Addr: c.addr, Since: c.since, Client: c.client.Load()})
+		list = append(list, Info{Addr: c.addr, Since: c.since, Secure: c.secure, Client: c.client.Load()})
 	}
 	slices.SortFunc(list, func(a, b Info) int { return a.Since.Compare(b.Since) })
 	return list
