@@ -81,9 +81,10 @@ func largeTree(ctx context.Context, r *rig, n int) ([]report.Figure, error) {
 	return r.holdAndRestart(ctx, s, n, creation)
 }
 
-// hugeTree is largeTree with room in Apache's heap, and with readers whose longest wait shows the collector's pauses.
+// hugeTree is largeTree with readers whose longest wait shows the collector's pauses.
+// Apache gets the settings that such a tree needs: by default it would write snapshots without a break.
 func hugeTree(ctx context.Context, r *rig, n int) ([]report.Figure, error) {
-	if err := r.warm(ctx, shape{voters: 3, jvmFlags: "-Xmx6g", purged: true}); err != nil {
+	if err := r.warm(ctx, shape{voters: 3, jvmFlags: "-Xmx6g -Dzookeeper.snapCount=2000000", purged: true, patient: true}); err != nil {
 		return nil, err
 	}
 	s, err := r.lastingSite()

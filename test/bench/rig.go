@@ -25,6 +25,7 @@ type shape struct {
 	slowDisk bool
 	tls      bool // Mutual, between members and with clients.
 	purged   bool // Old snapshots and logs are deleted.
+	patient  bool // initLimit and syncLimit allow for Apache's snapshots and collector pauses with gigabytes of data.
 }
 
 var usual = shape{voters: 3}
@@ -59,6 +60,9 @@ func (r *rig) prepare(s shape) (err error) {
 	}
 	if s.purged {
 		opts.Settings["autopurge.purgeInterval"] = "1"
+	}
+	if s.patient {
+		opts.Settings["initLimit"], opts.Settings["syncLimit"] = "120", "30"
 	}
 	if s.slowDisk {
 		if opts.Wrapper, err = slowDiskWrapper(); err != nil {
@@ -104,16 +108,23 @@ func (r *rig) warm(ctx context.Context, s shape) error {
 		return err
 	}
 	if r.server.rival() && r.warmup > 0 {
-		exercises := []traffic{writes(r.options), mixed(r.options), multis(r.options), mixed(r.options).oneAtATime()}
-		for _, t := range exercises {
-			t.duration, t.leadIn = r.warmup/time.Duration(len(exercises)), 0
-			if _, err := r.inNewNode(ctx, t.measure); err != nil {
+		for _, exercise := range warmUp(*r.options) {
+			if _, err := r.inNewNode(ctx, exercise); err != nil {
 				return fmt.Errorf("warm up: %w", err)
 			}
 		}
 	}
 	r.warmed = s
 	return nil
+}
+
+// warmUp returns loads that together last about o.warmup, and that reach the code of every main row.
+func warmUp(o options) []measurement {
+	o.duration = o.warmup / 8 // There are six, and each leads in for another third.
+	return []measurement{
+		writes(&o).measure, churn(&o), oneShotWatchers(&o, serialConnections).measure,
+		multis(&o).measure, mixed(&o).oneAtATime().measure, mixed(&o).measure,
+	}
 }
 
 // A measurement loads an ensemble, and returns one figure.

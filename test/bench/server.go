@@ -30,13 +30,14 @@ var knownServers = []server{
 func (s server) rival() bool { return s.kind == cluster.Apache39 }
 
 func (s server) environment(o *options, shape shape) []string {
-	switch {
-	case !s.rival():
+	if !s.rival() {
 		return o.env
-	case s.tuned:
-		return []string{"JVMFLAGS=" + apacheTuning + " " + shape.jvmFlags}
 	}
-	return []string{"JVMFLAGS=" + shape.jvmFlags}
+	flags := "-XX:+ExitOnOutOfMemoryError" // So that a row which needs more heap fails at once.
+	if s.tuned {
+		flags += " " + apacheTuning
+	}
+	return []string{"JVMFLAGS=" + flags + " " + shape.jvmFlags}
 }
 
 // prepareServers builds or installs the chosen servers, so that doing so is not timed.
