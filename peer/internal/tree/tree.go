@@ -9,7 +9,6 @@
 package tree
 
 import (
-	"hash/maphash"
 	"iter"
 	"maps"
 	"slices"
@@ -33,10 +32,8 @@ type node struct {
 
 	parent, firstChild nodeID
 	siblings           ring[nodeID]
-	// sameHash is the next node whose path has the same hash.
-	sameHash nodeID
-	acl      aclID
-	lease    leaseID
+	acl                aclID
+	lease              leaseID
 
 	chunk   chunkID
 	offset  uint32
@@ -58,7 +55,7 @@ type Tree struct {
 	content
 	sharing *sharing
 	arena   arena
-	byHash  map[uint32]nodeID
+	byHash  index
 	byACL   map[string]aclID
 	// owned has the first lease of each session. Containers and TTL nodes are under session zero.
 	owned      map[wire.SessionID]leaseID
@@ -68,13 +65,8 @@ type Tree struct {
 	size       int64
 }
 
-// The seed keeps clients from choosing paths that collide. Nothing that they can see depends on it.
-var seed = maphash.MakeSeed()
-
-func hashOf(path []byte) uint32 { return uint32(maphash.Bytes(seed, path)) }
-
 func blank() *Tree {
-	return &Tree{sharing: new(sharing), byHash: map[uint32]nodeID{}, worn: map[nodeID]struct{}{}}
+	return &Tree{sharing: new(sharing), worn: map[nodeID]struct{}{}}
 }
 
 // New returns the tree of a new ensemble.
@@ -151,11 +143,12 @@ func (t *Tree) find(path []byte) nodeID {
 	if IsRoot(path) {
 		return rootID
 	}
-	id := t.byHash[hashOf(path)]
-	for id != 0 && !t.isAt(id, path) {
-		id = t.nodes.get(id).sameHash
+	for id := range t.byHash.nodes(hashOf(path)) {
+		if t.isAt(id, path) {
+			return id
+		}
 	}
-	return id
+	return 0
 }
 
 // findParent returns the node under which path could exist, or zero.
@@ -231,8 +224,7 @@ func (t *Tree) insert(parent nodeID, path, data []byte, fields node) nodeID {
 	t.store(id, n, name, data)
 	t.size += int64(len(path) + len(data))
 	if parent != 0 {
-		hash := hashOf(path)
-		n.sameHash, t.byHash[hash] = t.byHash[hash], id
+		t.byHash.add(hashOf(path), id)
 		p := t.nodes.edit(t.sharing, parent)
 		p.firstChild = joinRing(p.firstChild, id, t.editSiblings)
 		p.children++
@@ -244,7 +236,7 @@ func (t *Tree) insert(parent nodeID, path, data []byte, fields node) nodeID {
 // remove drops a node that has no children.
 func (t *Tree) remove(id nodeID, path []byte) {
 	n := *t.nodes.get(id)
-	t.unhash(id, hashOf(path), n.sameHash)
+	t.byHash.remove(hashOf(path), id)
 	p := t.nodes.edit(t.sharing, n.parent)
 	p.firstChild = leaveRing(p.firstChild, id, t.editSiblings)
 	p.children--
@@ -256,18 +248,4 @@ func (t *Tree) remove(id nodeID, path []byte) {
 	t.release(n.chunk, len(whole))
 	t.nodes.remove(t.sharing, id)
 	t.compact()
-}
-
-func (t *Tree) unhash(id nodeID, hash uint32, next nodeID) {
-	switch at := t.byHash[hash]; {
-	case at != id:
-		for t.nodes.get(at).sameHash != id {
-			at = t.nodes.get(at).sameHash
-		}
-		t.nodes.edit(t.sharing, at).sameHash = next
-	case next != 0:
-		t.byHash[hash] = next
-	default:
-		delete(t.byHash, hash)
-	}
 }

@@ -114,7 +114,7 @@ func TestDataMemoryFollowsContentDown(t *testing.T) {
 
 func TestPathsWithOneHashStayApart(t *testing.T) {
 	var paths [2]string
-	for i, seen := 0, map[uint32]string{}; paths[0] == ""; i++ {
+	for i, seen := 0, map[pathHash]string{}; paths[0] == ""; i++ {
 		path := fmt.Sprint("/", i)
 		hash := hashOf([]byte(path))
 		paths, seen[hash] = [2]string{seen[hash], path}, path
