@@ -19,6 +19,8 @@ import (
 
 const (
 	heartbeatsPerTimeout = 10
+	// slowestHeartbeat suits the other end too, which still has the default timeout while a longer one is rolled out.
+	slowestHeartbeat = 100 * time.Millisecond
 	// chunkSize keeps a long queue from being copied as it grows.
 	chunkSize = 256 << 10
 )
@@ -172,7 +174,7 @@ func (c *conn) run(socket net.Conn, read func() error) error {
 }
 
 func (c *conn) write(socket net.Conn) error {
-	ticker := time.NewTicker(c.timeout / heartbeatsPerTimeout)
+	ticker := time.NewTicker(min(c.timeout/heartbeatsPerTimeout, slowestHeartbeat))
 	defer ticker.Stop()
 	for {
 		select {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/zkensemble/zkensemble/peer/internal/auth"
@@ -37,6 +38,9 @@ type remote struct {
 	// interrupt ends whatever its goroutine is doing, so that it sees the offer or the call.
 	interrupt context.CancelFunc
 	conn      *conn
+	// host is at the other end of conn. misses counts the links in a row that went there and found no zkpeer leading.
+	host   string
+	misses atomic.Uint32
 }
 
 // greeted is a connection from another member that waits for that member's goroutine.
@@ -107,8 +111,7 @@ func (t *Transport) pass(g wire.Greeting, offer *greeted) bool {
 	}
 	r := t.remote(g.ID)
 	if _, known := t.hosts[g.ID]; !known {
-		host, _, _ := net.SplitHostPort(offer.socket.RemoteAddr().String())
-		t.noteHost(g.ID, host)
+		t.noteHost(g.ID, offer.remoteHost())
 	}
 	if !r.listed {
 		r.addr, _, _ = strings.Cut(g.Address, "|")
@@ -192,10 +195,10 @@ func (t *Transport) hangUp(ctx context.Context, socket net.Conn) {
 // converse carries notifications until the connection ends.
 func (t *Transport) converse(ctx context.Context, r *remote, o opened) {
 	c := t.newConn(ctx, electionHeartbeat, maxElectionQueue)
-	t.setConn(r, c)
+	t.setConn(r, c, o.remoteHost())
 	t.engine.Step(func(rep *replica.Replica) { rep.PeerUp(r.id) })
 	err := c.run(o.socket, func() error { return t.readNotifications(r.id, c, o.reader(c)) })
-	t.setConn(r, nil)
+	t.setConn(r, nil, "")
 	t.engine.Step(func(rep *replica.Replica) { rep.PeerDown(r.id) })
 	if errors.Is(err, errImpostor) {
 		t.report("Refused a member", "address", o.socket.RemoteAddr().String(), "cause", err.Error())
@@ -203,10 +206,10 @@ func (t *Transport) converse(ctx context.Context, r *remote, o opened) {
 	t.cfg.Log.V(1).Info("An election connection ended", "id", r.id, "cause", err.Error())
 }
 
-func (t *Transport) setConn(r *remote, c *conn) {
+func (t *Transport) setConn(r *remote, c *conn, host string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r.conn = c
+	r.conn, r.host = c, host
 }
 
 var errImpostor = errors.New("it is not who it should be")

@@ -12,15 +12,11 @@ import (
 	"github.com/zkensemble/zkensemble/peer/internal/replica"
 	"github.com/zkensemble/zkensemble/peer/internal/tree"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
-	"github.com/zkensemble/zkensemble/peer/internal/zab"
-	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
 const (
 	// maxLinkQueue is how far a learner may fall behind, also while it takes a snapshot, before its link ends.
-	maxLinkQueue = 256 << 20
-	// redialLeader is short because Apache opens its quorum port only once it leads.
-	redialLeader  = 25 * time.Millisecond
+	maxLinkQueue  = 256 << 20
 	overloadPause = 5 * time.Millisecond
 )
 
@@ -28,23 +24,6 @@ var linkHeartbeat = wire.Packet{Type: wire.PacketHeartbeat}.Append(nil)
 
 func (t *Transport) newLink() *conn {
 	return t.newConn(t.ctx, linkHeartbeat, maxLinkQueue)
-}
-
-// Dial returns a link to a leader, and keeps trying to connect it until it is closed.
-func (t *Transport) Dial(leader quorum.ServerID, addr string) zab.Link {
-	link := t.newLink()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.start(func() {
-		for link.ctx.Err() == nil {
-			if o, err := t.connect(link.ctx, leader, addr, nil); err == nil {
-				t.carry(link, o, &linkReader{toLeader: true})
-				return
-			}
-			netio.Sleep(link.ctx, redialLeader)
-		}
-	})
-	return link
 }
 
 // ServeLearner handles a connection to the quorum port.

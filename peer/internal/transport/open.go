@@ -26,6 +26,11 @@ func (o opened) reader(rest io.Reader) *netio.Reader {
 	return netio.NewReader(io.MultiReader(bytes.NewReader(o.early), rest))
 }
 
+func (o opened) remoteHost() string {
+	host, _, _ := net.SplitHostPort(o.socket.RemoteAddr().String())
+	return host
+}
+
 func (t *Transport) openingTimeout() time.Duration { return openingTimeouts * t.cfg.PeerTimeout }
 
 // accept opens a connection that a member has dialled. Apache's order is TLS, the greeting if the port has one, and SASL.
