@@ -4,11 +4,14 @@ package compat
 
 import (
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/zkensemble/zkensemble/test/internal/cluster"
+	"github.com/zkensemble/zkensemble/test/internal/zkraw"
 )
 
 // Each client writes without a pause and checks every version and watch event. It answers a line on its input
@@ -22,7 +25,7 @@ func TestClientsOfAFollowerDoNotNoticeAnElection(t *testing.T) {
 		send   func(*cluster.Member) error
 	}{
 		{"SIGTERM", (*cluster.Member).Stop},
-		{"SIGKILL", func(m *cluster.Member) error { m.Kill(); return nil }},
+		{"SIGKILL", kill},
 		{"SIGSTOP", (*cluster.Member).Pause},
 	} {
 		leader := c.Leader(t)
@@ -47,6 +50,57 @@ func TestClientsOfAFollowerDoNotNoticeAnElection(t *testing.T) {
 		})
 		leader.Kill()
 		check(t, leader.Start())
+	}
+}
+
+func kill(m *cluster.Member) error { m.Kill(); return nil }
+
+// Member 1 leads and then goes, and the client is on a zkpeer. Nothing is in flight, so member 3 wins an open election.
+func TestWithApacheAConnectionOutlastsAnElectionOnlyBetweenZKPeerLeaders(t *testing.T) {
+	onlyOurs(t)
+	t.Parallel()
+	for _, tt := range []struct {
+		name  string
+		kinds []cluster.Kind
+		end   func(*cluster.Member) error
+		kept  bool
+	}{
+		{"Apache only follows", []cluster.Kind{ours, apache, ours}, kill, true},
+		{"a hand-off passes Apache over", []cluster.Kind{ours, ours, apache}, (*cluster.Member).Stop, true},
+		{"Apache wins", []cluster.Kind{ours, ours, apache}, kill, false},
+		{"Apache led", []cluster.Kind{apache, ours, ours}, kill, false},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			const timeout = 4 * time.Minute // A hold would outlast the wait for a reply.
+			c := start(t, cluster.Settings{"maxSessionTimeout": "240000"}, tt.kinds...)
+			leader, m := c.Members[0], c.Members[1]
+			if m.Kind() != ours {
+				m = c.Members[2]
+			}
+			elect(t, c, leader)
+			check(t, m.Stop()) // The zkpeer joins last, so that Apache is the first that a hand-off would find.
+			check(t, m.Start())
+			if c.Leader(t) != leader {
+				t.Fatalf("%v no longer leads", leader)
+			}
+			s := resume(t, m, zkraw.Session{Timeout: timeout})
+			s.ok(zkraw.Create("/held", nil, zkraw.Ephemeral))
+			s.ok(zkraw.Get(zkraw.OpGetData, "/held", true))
+			converged(t, c)
+
+			check(t, tt.end(leader))
+			set := zkraw.SetData("/held", nil, 0)
+			reply, err := s.Do(set)
+			switch events := s.Events(); {
+			case tt.kept && (err != nil || reply.Err != zkraw.OK || len(events) != 1):
+				t.Fatalf("got code %d and %d events, %v", reply.Err, len(events), err)
+			case !tt.kept && (err == nil || os.IsTimeout(err)):
+				t.Fatalf("the connection should have closed, and gave code %d, %v", reply.Err, err)
+			case !tt.kept:
+				resume(t, m, s.Session).ok(set) // The session lives, and the first write took no effect.
+			}
+			converged(t, c)
+		})
 	}
 }
 

@@ -33,11 +33,11 @@ type handoff struct {
 	acknowledged bool
 }
 
-// Successor returns the synced voter that is furthest along.
+// Successor returns the synced voter that is furthest along. A zkpeer comes before Apache, which would end every hold.
 func (l *Leader) Successor() (quorum.ServerID, bool) {
 	var best *Peer
 	for _, p := range l.peers {
-		if l.canSucceed(p) && (best == nil || p.acked > best.acked) {
+		if l.canSucceed(p) && (best == nil || p.outranks(best)) {
 			best = p
 		}
 	}
@@ -45,6 +45,13 @@ func (l *Leader) Successor() (quorum.ServerID, bool) {
 		return 0, false
 	}
 	return best.ID, true
+}
+
+func (p *Peer) outranks(other *Peer) bool {
+	if p.Badge.Native != other.Badge.Native {
+		return p.Badge.Native
+	}
+	return p.acked > other.acked
 }
 
 // HandOff stops proposing, lets what is outstanding commit, and resigns so that the given member wins the election.
