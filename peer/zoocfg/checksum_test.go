@@ -26,3 +26,23 @@ func TestNoFlippedBitChangesARecordedMembership(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordedDynamicFileMayBeSavedAgainAndSaysHowToEditIt(t *testing.T) {
+	const path = "/zoo.cfg.dynamic.5"
+	f := cfg(ensemble)
+	want := f.record(t, three+"version=5").String()
+	sound := f[path]
+	for _, saved := range []string{
+		strings.ReplaceAll(sound, "\n", "\r\n"), "\ufeff" + sound, strings.TrimSpace(sound), strings.ReplaceAll(sound, "\n", " \n\n"),
+	} {
+		if f[path] = saved; f.mustLoad(t).Members.String() != want {
+			t.Errorf("%q means something else", saved)
+		}
+	}
+	for _, edited := range []string{"server.4=d:1:2\n" + sound, sound + "server.4=d:1:2\n"} {
+		f[path] = edited
+		if _, _, err := f.load(); err == nil || !strings.Contains(err.Error(), `remove the line that starts with "# zkpeer checksum"`) {
+			t.Errorf("%q gave %v", edited, err)
+		}
+	}
+}
