@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [compat, e2e, faults]
+  build-tags: [compat, e2e, faults, monitoring]
   allow-parallel-runners: true
 linters:
   default: standard

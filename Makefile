@@ -33,8 +33,13 @@ build: ## Build the programs into bin/.
 images: ## Write dist/zkoperator.tar and dist/zkpeer.tar, with Docker, Podman or Buildah.
 	hack/build-images Dockerfile $(REGISTRY) $(VERSION) ./cmd/zkoperator ./cmd/zkpeer
 
+.PHONY: release
+release: PLATFORMS ?= linux/amd64 linux/arm64
+release: | bin/helm bin/kubectl ## Write the images, chart, install.yaml, programs and checksums of VERSION into dist/.
+	hack/release $(REGISTRY) $(VERSION) $(PLATFORMS)
+
 .PHONY: generate
-generate: | bin/controller-gen ## Regenerate the deep-copy code, the CRD and the RBAC rules.
+generate: | bin/controller-gen ## Regenerate the deep-copy code, the CRDs, the RBAC rules and the API reference.
 	hack/generate
 
 .PHONY: check-generated

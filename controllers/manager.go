@@ -183,6 +183,9 @@ func (r *reconciler) register(ctx context.Context, mgr manager.Manager) error {
 			return err
 		}
 	}
+	if err := r.registerPodMonitors(mgr); err != nil {
+		return err
+	}
 	return b.Complete(r)
 }
 

@@ -45,6 +45,10 @@ type ZKEnsembleStatus struct {
 	// +listMapKey=name
 	Members []MemberStatus `json:"members,omitempty"`
 
+	// Elections are the last ten that the operator saw, oldest first.
+	// +listType=atomic
+	Elections []Election `json:"elections,omitempty"`
+
 	// OnOlderImage lists the members whose image has a lower version than the operator's own zkpeer image.
 	// +listType=atomic
 	OnOlderImage []string `json:"onOlderImage,omitempty"`

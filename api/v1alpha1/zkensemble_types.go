@@ -108,6 +108,9 @@ type ZKEnsembleSpec struct {
 	// +kubebuilder:validation:MaxItems=128
 	Chroots []Chroot `json:"chroots,omitempty"`
 
+	// Monitoring, even if empty, makes a PodMonitor, once the Prometheus operator's CRD exists.
+	Monitoring *Monitoring `json:"monitoring,omitempty"`
+
 	// Paused stops the operator from changing anything. It still reports, and renews certificates.
 	Paused bool `json:"paused,omitempty"`
 

@@ -12,14 +12,22 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      volumes:
+      - name: logging
+        downwardAPI:
+          items: [{path: level, fieldRef: {fieldPath: "metadata.annotations['zkensemble.io/log-level']"}}]
       containers:
       - name: zkoperator
         image: localhost/zkensemble/zkoperator:0.1.0
+        args: [--log-level-file=/etc/logging/level]
         env:
         - {name: PEER_IMAGE, value: "localhost/zkensemble/zkpeer:0.1.0"}
         - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
         ports:
+        - {name: metrics, containerPort: 8080}
         - {name: probes, containerPort: 8081}
+        volumeMounts:
+        - {name: logging, mountPath: /etc/logging, readOnly: true}
         livenessProbe:
           httpGet: {path: /healthz, port: probes}
           timeoutSeconds: 3

@@ -57,7 +57,7 @@ func Next(o Observed) Plan {
 	if v.Spec.Hibernated {
 		p.Step = v.hibernate()
 	} else {
-		p.Step = choose(v.replace(), v.restartBroken(), v.awaitLeader(), v.drain(), v.scale(), v.rollOut(),
+		p.Step = choose(v.replace(), v.restartBroken(), v.awaitLeader(), v.drain(), v.handOffOnRequest(), v.scale(), v.rollOut(),
 			v.awaitMembers(), v.awaitSecureLinks(), v.awaitChroots(), v.awaitVolumes())
 	}
 	p.Risky = p.Step.Action != nil || v.shrinks() || slices.ContainsFunc(p.Chores, destroys) || v.midElection() || p.Identity.Links != o.Identity.Links

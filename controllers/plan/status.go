@@ -36,6 +36,7 @@ func Status(o Observed, outcome Outcome) v1alpha1.ZKEnsembleStatus {
 		ConnectString:      v.ConnectString(),
 		ClientsFrom:        v.ClientsFrom(),
 		Selector:           labels.FormatLabels(v.names.Selector(render.Voters)),
+		Elections:          v.elections(),
 		ConfigWarnings:     v.ConfigWarnings(),
 		Conditions:         slices.Clone(v.Status.Conditions),
 	}

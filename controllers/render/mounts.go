@@ -34,6 +34,7 @@ func (e Ensemble) mounts(g Group) []mount {
 		{path: configDir, source: corev1.VolumeSource{ConfigMap: config}},
 		{path: identityDir, source: secretFiles(n.Secret(), keyID, keySecret, keyAuthorities, keyCertificates)},
 		{path: memberKeyFile, source: secretFiles(n.Secret(), memberKeys...), only: "$(POD_NAME)" + memberKeySuffix},
+		logLevelMount(),
 	}
 	for _, s := range e.UserSecrets() {
 		mounts = append(mounts, mount{path: s.dir, source: secretFiles(string(s.Name), s.Keys...)})

@@ -141,6 +141,7 @@ func (e Ensemble) container(g Group) corev1.Container {
 			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 		},
 	}
+	c.Args = append(c.Args, "--log-level-file="+logLevelDir+"/"+logLevelFile)
 	for _, v := range slices.Sorted(maps.Keys(Volumes(e.Spec.Storage))) {
 		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: string(v), MountPath: v.dir()})
 	}

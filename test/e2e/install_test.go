@@ -43,6 +43,7 @@ func TestInstallWithHelm(t *testing.T) {
 		s.expectNode("orders", "/after/upgrade", "")
 		s.expectRestarted(before)
 	})
+	s.stage("the plugin shows it, and hands off", usePlugin)
 	s.stage("the ensemble needs no operator to come back, or to be deleted", func(s site) {
 		s.output(exec.Command("helm", "uninstall", "zkoperator", "--namespace", operatorNamespace, "--wait"))
 		s.deleteAllPods()

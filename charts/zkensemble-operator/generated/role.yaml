@@ -67,6 +67,15 @@ rules:
   - create
   - patch
 - apiGroups:
+  - monitoring.coreos.com
+  resources:
+  - podmonitors
+  verbs:
+  - create
+  - delete
+  - get
+  - patch
+- apiGroups:
   - networking.k8s.io
   resources:
   - networkpolicies

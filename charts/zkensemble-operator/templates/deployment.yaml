@@ -21,17 +21,25 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      volumes:
+      - name: logging
+        downwardAPI:
+          items: [{path: level, fieldRef: {fieldPath: "metadata.annotations['zkensemble.io/log-level']"}}]
       containers:
       - name: zkoperator
         image: {{ include "zkoperator.image" (dict "root" $ "name" "zkoperator") | quote }}
         args:
         - --log-level={{ .Values.logLevel }}
+        - --log-level-file=/etc/logging/level
         - --namespaces={{ join "," .Values.namespaces }}
         env:
         - {name: PEER_IMAGE, value: {{ include "zkoperator.image" (dict "root" $ "name" "zkpeer") | quote }}}
         - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
         ports:
+        - {name: metrics, containerPort: 8080}
         - {name: probes, containerPort: 8081}
+        volumeMounts:
+        - {name: logging, mountPath: /etc/logging, readOnly: true}
         livenessProbe:
           httpGet: {path: /healthz, port: probes}
           timeoutSeconds: 3

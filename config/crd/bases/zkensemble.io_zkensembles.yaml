@@ -204,6 +204,22 @@ spec:
                   operator that created the ensemble.
                 pattern: ^\S*$
                 type: string
+              monitoring:
+                description: Monitoring, even if empty, makes a PodMonitor, once the
+                  Prometheus operator's CRD exists.
+                properties:
+                  interval:
+                    description: Interval is the time between scrapes, as in 15s.
+                      By default it is Prometheus's own.
+                    pattern: ^[1-9][0-9]*[sm]$
+                    type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels are added to the PodMonitor, for a Prometheus
+                      that selects by them.
+                    type: object
+                type: object
               networkPolicy:
                 description: NetworkPolicy admits clients from the ensemble's namespace,
                   and from no other unless it says so.
@@ -805,6 +821,40 @@ spec:
               connectString:
                 description: ConnectString is the address for clients inside the cluster.
                 type: string
+              elections:
+                description: Elections are the last ten that the operator saw, oldest
+                  first.
+                items:
+                  description: Election is the beginning of one epoch.
+                  properties:
+                    cause:
+                      description: Cause is in the words of the leader before, if
+                        that is still running, and otherwise of the winner.
+                      type: string
+                    duration:
+                      description: Duration is how long the winner had gone without
+                        a leader.
+                      type: string
+                    epoch:
+                      description: Epoch is the one that began.
+                      format: int64
+                      type: integer
+                    leader:
+                      description: Leader is the winner's pod.
+                      type: string
+                    time:
+                      description: Time is when the winner began to serve.
+                      format: date-time
+                      type: string
+                  required:
+                  - cause
+                  - duration
+                  - epoch
+                  - leader
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               epoch:
                 description: Epoch is that of the last leader seen. It rises with
                   each election.
