@@ -26,9 +26,9 @@ const passwordVariable = "ZK_PASSWORD"
 // visitor is an ordinary client of one ensemble. It is who the user proves to be, and never reads a Secret.
 type visitor struct {
 	*plugin
-	member, saslUser, digestUser string
+	member, saslUser, digestUser    string
 	certificate, keyFile, authority string
-	serverName                   string
+	serverName                      string
 
 	ensemble *v1alpha1.ZKEnsemble
 	tls      *tls.Config // Nil for plaintext.

@@ -52,14 +52,14 @@ func startPrometheus(t *testing.T, e *peertest.Ensemble) (addr string) {
 	registry.MustRegister(controllers.Collector{Cache: oneEnsemble{}})
 	operator := httptest.NewServer(promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	t.Cleanup(operator.Close)
-	targets := fmt.Sprintf("{targets: [%q]}", operator.Listener.Addr())
+	targets := []string{fmt.Sprintf("{targets: [%q]}", operator.Listener.Addr())}
 	for i, m := range e.Members() {
-		targets += fmt.Sprintf(", {targets: [%q], labels: {namespace: shop, ensemble: orders, pod: orders-%d}}", m.Config.Admin.Addr, i)
+		targets = append(targets, fmt.Sprintf("{targets: [%q], labels: {namespace: shop, ensemble: orders, pod: orders-%d}}", m.Config.Admin.Addr, i))
 	}
 	dir, ports := t.TempDir(), must(cluster.ReservePorts())
 	t.Cleanup(func() { ports.Close() })
 	addr, config := fmt.Sprint(cluster.Loopback, ":", ports.Next()), filepath.Join(dir, "config.yaml")
-	must(0, os.WriteFile(config, []byte("scrape_configs: [{job_name: all, scrape_interval: 500ms, static_configs: ["+targets+"]}]"), 0o600))
+	must(0, os.WriteFile(config, []byte("scrape_configs: [{job_name: all, scrape_interval: 500ms, static_configs: ["+strings.Join(targets, ", ")+"]}]"), 0o600))
 	cmd := exec.CommandContext(t.Context(), "../../bin/prometheus", "--config.file", config, "--storage.tsdb.path", dir, "--web.listen-address", addr, "--log.level=warn")
 	cmd.Stderr = t.Output()
 	must(0, cmd.Start())
