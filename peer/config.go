@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"github.com/zkensemble/zkensemble/peer/datadir"
 	"github.com/zkensemble/zkensemble/peer/quorum"
 	"github.com/zkensemble/zkensemble/peer/zoocfg"
 )
@@ -22,6 +23,8 @@ type Config struct {
 	zoocfg.Config
 	// Instance is reported in the status, to tell this process from others with the same ID.
 	Instance string
+	// Recovery is zero unless the ensemble has been recovered from a lost quorum.
+	Recovery datadir.Recovery
 	// Log may be left zero, which discards the log.
 	Log logr.Logger
 	// Listen, if set, opens the ports in place of [net.Listen].
@@ -57,7 +60,7 @@ func Load(path string, id *quorum.ServerID, log logr.Logger) (Config, error) {
 	}
 	cfg, warnings, err = cfg.ForMember(self)
 	if warn(warnings); err == nil && missing && id != nil {
-		err = writeFile(filepath.Join(cfg.DataDir, "myid"), fmt.Appendf(nil, "%d\n", self))
+		err = datadir.WriteFile(filepath.Join(cfg.DataDir, "myid"), fmt.Appendf(nil, "%d\n", self))
 	}
 	return Config{Config: cfg, Log: log}, err
 }

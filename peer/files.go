@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/zkensemble/zkensemble/peer/datadir"
 	"github.com/zkensemble/zkensemble/peer/internal/replica"
 	"github.com/zkensemble/zkensemble/peer/internal/store"
 	"github.com/zkensemble/zkensemble/peer/internal/vfs"
@@ -20,7 +18,7 @@ func (m *member) openStore(fresh func() *replica.Replica) (*store.Store, store.R
 	options := store.Options{
 		DataDir: cfg.DataDir, LogDir: cfg.DataLogDir, Retain: cfg.SnapRetainCount,
 		Compression: store.Compression(cfg.SnapshotCompression), NoSync: !cfg.ForceSync, TrustEmpty: cfg.SnapshotTrustEmpty,
-		MaxTxn: m.maxPacket(), EnsembleID: string(m.secrets.ensembleID), ID: cfg.Self.ID, Standalone: cfg.Members == nil,
+		MaxTxn: m.maxPacket(), EnsembleID: m.stamp(), ID: cfg.Self.ID, Standalone: cfg.Members == nil,
 	}
 	files, found, err := store.Open(vfs.OS{}, options, fresh())
 	// A member that is a quorum by itself has nobody to sync from.
@@ -50,23 +48,11 @@ func (m *member) saveMembership(members *quorum.Config) error {
 	err = errors.Join(err, recordErr)
 	for _, f := range files {
 		if err == nil {
-			err = writeFile(f.Path, f.Content)
+			err = datadir.WriteFile(f.Path, f.Content)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("record the membership (if zoo.cfg is read-only, set membershipInDataDir=true): %w", err)
 	}
 	return nil
-}
-
-// writeFile replaces a file atomically and durably.
-func writeFile(path string, content []byte) error {
-	dir := filepath.Dir(path)
-	if err := (vfs.OS{}).MkdirAll(dir); err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(path, content, 0o644, renameio.WithTempDir(dir), renameio.WithExistingPermissions()); err != nil {
-		return err
-	}
-	return vfs.OS{}.SyncDir(dir)
 }

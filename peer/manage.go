@@ -59,6 +59,10 @@ func (m *member) whileServing(inputs func(*replica.Replica)) (err error) {
 	return err
 }
 
+func (m *member) Sync(ctx context.Context) error {
+	return m.call(ctx, func(r *replica.Replica, done func(error)) { r.Sync(func() { done(nil) }) })
+}
+
 func (m *member) Snapshot(use func(store.Snapshot) error) error {
 	var view *tree.View
 	if err := m.whileServing(func(r *replica.Replica) { view = r.State().Tree().View() }); err != nil {

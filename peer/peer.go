@@ -11,6 +11,7 @@ import (
 	"net"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -70,6 +71,9 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 func (m *member) serve(alive, wanted context.Context) (err error) {
+	if err := m.cfg.Recovery.Enter(&m.cfg.Config, string(m.secrets.ensembleID), time.Now(), m.cfg.Log); err != nil {
+		return err
+	}
 	files, found, err := m.openStore(m.newReplica)
 	if err != nil {
 		return err
@@ -114,11 +118,14 @@ func (m *member) serve(alive, wanted context.Context) (err error) {
 
 var errStopped = errors.New("stopped")
 
+// stamp is the ensemble's name on volumes and between members. Certificates keep its id through a recovery.
+func (m *member) stamp() string { return m.cfg.Recovery.Stamp(string(m.secrets.ensembleID)) }
+
 // maxPacket allows for the largest transaction or request, and the identities that a request carries.
 func (m *member) maxPacket() int { return 2*m.cfg.MaxBuffer + 2*replica.MaxIdentityBytes }
 
 func (m *member) newReplica() (r *replica.Replica) {
-	cfg, ensemble := &m.cfg, string(m.secrets.ensembleID)
+	cfg, ensemble := &m.cfg, m.stamp()
 	var listed []quorum.Member
 	if cfg.ListedMembers != nil {
 		listed = cfg.ListedMembers.Members()

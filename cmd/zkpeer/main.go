@@ -44,6 +44,6 @@ func newRootCommand() *cobra.Command {
 		return err
 	}
 	newLogger := func() logr.Logger { return log }
-	root.AddCommand(newServeCommand(newLogger), newDevCommand(newLogger), newInspectCommand())
+	root.AddCommand(newServeCommand(newLogger), newDevCommand(newLogger), newInspectCommand(), newSaveCommand(), newRestoreCommand(), newMigrateCommand())
 	return root
 }

@@ -22,6 +22,8 @@ func newServeCommand(newLogger func() logr.Logger) *cobra.Command {
 	pod := cmd.Flags().String("pod", "", "the name of a StatefulSet's pod: myid is then its ordinal plus --first-id")
 	firstID := cmd.Flags().Int64("first-id", 1, "the myid of the pod with ordinal 0")
 	instance := cmd.Flags().String("instance", "", "a name for this process in its status, such as the pod's UID")
+	recoveries := cmd.Flags().Int("recoveries", 0, "how often the ensemble has been recovered; files from before the last time are set aside")
+	survivor := cmd.Flags().Int64("survivor", -1, "the myid of the member that keeps such files instead, and becomes the only voter")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		id, err := idOfPod(*pod, quorum.ServerID(*firstID))
 		if err != nil {
@@ -31,7 +33,10 @@ func newServeCommand(newLogger func() logr.Logger) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cfg.Instance = *instance
+		cfg.Instance, cfg.Recovery.Count = *instance, *recoveries
+		if *survivor >= 0 {
+			cfg.Recovery.Survivor = new(quorum.ServerID(*survivor))
+		}
 		return peer.Run(cmd.Context(), cfg)
 	}
 	return cmd

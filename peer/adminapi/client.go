@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -66,6 +67,20 @@ func (c Client) Watch(ctx context.Context, report func(Status)) error {
 	}
 }
 
+// Snapshot streams an uncompressed snapshot file that holds every write acknowledged before the call.
+func (c Client) Snapshot(ctx context.Context) (io.ReadCloser, Zxid, error) {
+	resp, err := c.request(ctx, http.MethodGet, PathSnapshot, nil)
+	if err != nil {
+		return nil, 0, err
+	}
+	zxid, err := strconv.ParseInt(resp.Header.Get(HeaderZxid), 0, 64)
+	if err != nil {
+		resp.Body.Close()
+		return nil, 0, fmt.Errorf("%s%s does not say its zxid: %w", c.URL, PathSnapshot, err)
+	}
+	return resp.Body, Zxid(zxid), nil
+}
+
 // Handoff has the leader step aside.
 func (c Client) Handoff(ctx context.Context, h Handoff) error { return post(ctx, c, PathHandoff, h) }
 
@@ -105,15 +120,23 @@ func post[T Handoff | MembershipChange | Chroot](ctx context.Context, c Client, 
 }
 
 func (c Client) do(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	resp, err := c.request(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	return resp.Body, nil
+}
+
+func (c Client) request(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, c.URL+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	if method == http.MethodPost {
 		req.Header.Set("Content-Type", "application/json")
-		if c.Token != "" {
-			req.Header.Set("Authorization", "Bearer "+c.Token)
-		}
+	}
+	if c.Token != "" && (method == http.MethodPost || path == PathSnapshot) {
+		req.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	client := c.HTTP
 	if client == nil {
@@ -128,5 +151,5 @@ func (c Client) do(ctx context.Context, method, path string, body []byte) (io.Re
 		reason, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorText))
 		return nil, fmt.Errorf("%s %s%s: %s: %s", method, c.URL, path, resp.Status, strings.TrimSpace(string(reason)))
 	}
-	return resp.Body, nil
+	return resp, nil
 }

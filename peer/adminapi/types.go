@@ -14,10 +14,14 @@ const (
 	PathReady      = "/readyz"        // GET: the member serves in a quorum
 	PathStatus     = "/v1/status"     // GET: a Status; with ?watch=true, one line for each change, and one a second
 	PathDigest     = "/v1/digest"     // GET: a Digest
+	PathSnapshot   = "/v1/snapshot"   // GET, with the rights of a POST or a backup's certificate: a snapshot file, after a sync
 	PathHandoff    = "/v1/handoff"    // POST a Handoff to the leader
 	PathMembership = "/v1/membership" // POST a MembershipChange to the leader
 	PathChroots    = "/v1/chroots"    // POST a Chroot to the leader
 )
+
+// HeaderZxid says which zxid a snapshot is of.
+const HeaderZxid = "last_zxid"
 
 // Zxid orders transactions.
 type Zxid = wire.Zxid
@@ -61,6 +65,8 @@ type Status struct {
 	Epoch  Epoch            `json:"epoch"`
 	// Zxid is the last transaction applied, or -1 on an empty member.
 	Zxid Zxid `json:"zxid"`
+	// Logged is where the log ends, applied or not. It is set only while the member is electing.
+	Logged Zxid `json:"logged,omitempty"`
 	// WaitingFor lists the voters that an empty member has yet to hear from.
 	WaitingFor []quorum.ServerID `json:"waitingFor,omitempty"`
 	// Membership is the configuration in force, in the form that quorum.Parse reads.

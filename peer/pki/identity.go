@@ -15,6 +15,7 @@ import (
 //
 //	urn:zkensemble:ENSEMBLE:member:N
 //	urn:zkensemble:ENSEMBLE:operator
+//	urn:zkensemble:ENSEMBLE:backup
 type Identity string
 
 const identityPrefix = "urn:zkensemble:"
@@ -27,6 +28,11 @@ func Member(ensemble string, id quorum.ServerID) Identity {
 // Operator returns the identity that may manage an ensemble.
 func Operator(ensemble string) Identity {
 	return Identity(identityPrefix + url.QueryEscape(ensemble) + ":operator")
+}
+
+// Backup returns the identity that may read an ensemble's snapshot, and nothing more.
+func Backup(ensemble string) Identity {
+	return Identity(identityPrefix + url.QueryEscape(ensemble) + ":backup")
 }
 
 // IdentityOf returns the identity that a certificate states, if any. One that states several is nobody's.

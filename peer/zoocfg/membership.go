@@ -12,8 +12,13 @@ import (
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
-// storedMembershipFile is where membershipInDataDir keeps the membership, version included.
-func (c Config) storedMembershipFile() string { return filepath.Join(c.DataDir, "membership") }
+// StoredMembershipPath is where membershipInDataDir keeps the membership, version included.
+func StoredMembershipPath(dataDir string) string { return filepath.Join(dataDir, "membership") }
+
+// StoredMembership returns that file.
+func StoredMembership(dataDir string, members *quorum.Config) File {
+	return File{StoredMembershipPath(dataDir), withChecksum(members.String() + "\n")}
+}
 
 func (l *loader) settleMembers() error {
 	if err := l.readListedMembers(); err != nil {
@@ -100,14 +105,14 @@ func (l *loader) readStoredMembers() error {
 	if !l.MembershipInDataDir {
 		return nil
 	}
-	data, err := checked(l.read)(l.storedMembershipFile())
+	data, err := checked(l.read)(StoredMembershipPath(l.DataDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	if l.Members, err = quorum.Parse(string(data)); err != nil {
-		return fmt.Errorf("%s: %w", l.storedMembershipFile(), err)
+		return fmt.Errorf("%s: %w", StoredMembershipPath(l.DataDir), err)
 	}
 	return nil
 }
@@ -125,7 +130,7 @@ type File struct {
 // The pointer is as relative as c.Path, so give Load an absolute path.
 func (c Config) Record(current []byte, members *quorum.Config) ([]File, error) {
 	if c.MembershipInDataDir {
-		return []File{{c.storedMembershipFile(), withChecksum(members.String() + "\n")}}, nil
+		return []File{StoredMembership(c.DataDir, members)}, nil
 	}
 	entries, err := parseEntries(c.Path, current)
 	if err != nil {

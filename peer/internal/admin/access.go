@@ -25,8 +25,8 @@ var meshSource = netip.AddrFrom4([4]byte{127, 0, 0, 6})
 //
 // Apache admits whoever has every permission on "/". Until someone locks that node, that is everyone.
 func (s *Server) admits(r *http.Request) bool {
-	if operator := s.isOperator(r); operator || s.config.Admin.OperatorOnly {
-		return operator
+	if certified := s.isCertified(r); certified || s.config.Admin.OperatorOnly {
+		return certified
 	}
 	switch scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.ToLower(scheme) {
 	case "bearer":
@@ -42,8 +42,13 @@ func (s *Server) admits(r *http.Request) bool {
 	return isLocal(r)
 }
 
-func (s *Server) isOperator(r *http.Request) bool {
-	return s.ensemble != "" && r.TLS != nil && len(r.TLS.VerifiedChains) > 0 && pki.Operator(s.ensemble).Check(r.TLS.VerifiedChains[0][0]) == nil
+// isCertified reports whether the caller's certificate entitles it to this request.
+func (s *Server) isCertified(r *http.Request) bool {
+	if s.ensemble == "" || r.TLS == nil || len(r.TLS.VerifiedChains) == 0 {
+		return false
+	}
+	cert := r.TLS.VerifiedChains[0][0]
+	return pki.Operator(s.ensemble).Check(cert) == nil || r.URL.Path == adminapi.PathSnapshot && pki.Backup(s.ensemble).Check(cert) == nil
 }
 
 // forbids returns why the settings keep a caller from a path altogether, if they do.
@@ -52,9 +57,9 @@ func (s *Server) forbids(r *http.Request) error {
 	public := slices.Contains([]string{adminapi.PathLive, adminapi.PathReady, adminapi.PathStatus}, r.URL.Path) ||
 		slices.Contains([]string{"ruok", "monitor", "mntr"}, command)
 	switch {
-	case s.config.Admin.OperatorOnly && !public && !s.isOperator(r):
+	case s.config.Admin.OperatorOnly && !public && !s.isCertified(r):
 		return errors.New("this needs HTTPS and the operator's certificate (see admin.operatorOnly)")
-	case !s.config.Admin.SnapshotEnabled && (command == "snapshot" || command == "snap"):
+	case !s.config.Admin.SnapshotEnabled && (command == "snapshot" || command == "snap" || r.URL.Path == adminapi.PathSnapshot):
 		return errors.New("admin.snapshot.enabled is false")
 	}
 	return nil

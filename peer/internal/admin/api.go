@@ -32,6 +32,7 @@ func (s *Server) Handler() http.Handler {
 	mux.HandleFunc("GET "+adminapi.PathDigest, func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, s.member.Digest())
 	})
+	mux.HandleFunc("GET "+adminapi.PathSnapshot, s.backUp)
 	mux.Handle("POST "+adminapi.PathHandoff, change(s, func(ctx context.Context, h adminapi.Handoff) error {
 		return s.member.Handoff(ctx, h.To)
 	}))

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zkensemble/zkensemble/peer/internal/store"
+	"github.com/zkensemble/zkensemble/peer/adminapi"
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
@@ -263,9 +263,8 @@ func (c call) zab() object {
 
 // snapshot sends the state as a snapshot file, straight from memory. With streaming=false it saves one instead.
 func (c call) snapshot() object {
-	const zxidHeader = "last_zxid"
 	if !c.snapshotting.CompareAndSwap(false, true) {
-		return c.fail(http.StatusTooManyRequests, errors.New("another snapshot is being taken"))
+		return c.fail(http.StatusTooManyRequests, errSnapshotting)
 	}
 	defer c.snapshotting.Store(false)
 	if query := c.request.URL.Query(); query.Has("streaming") && !strings.EqualFold(query.Get("streaming"), "true") {
@@ -273,19 +272,10 @@ func (c call) snapshot() object {
 		if err != nil {
 			return c.fail(statusOf(err), err)
 		}
-		c.w.Header()[zxidHeader] = []string{zxid.String()}
+		c.w.Header()[adminapi.HeaderZxid] = []string{zxid.String()}
 		return object{}
 	}
-	begun := false
-	err := c.member.Snapshot(func(s store.Snapshot) error {
-		begun = true
-		c.w.Header()[zxidHeader] = []string{s.Zxid().String()}
-		c.w.Header().Set("Content-Type", "application/octet-stream")
-		return store.WriteSnapshot(impatientWriter{c.w}, s)
-	})
-	if err != nil && begun {
-		panic(http.ErrAbortHandler) // Half a backup must not look like a whole response.
-	} else if err != nil {
+	if err := c.streamSnapshot(c.w); err != nil {
 		return c.fail(statusOf(err), err)
 	}
 	return nil

@@ -129,6 +129,8 @@ func (f *fake) Digest() adminapi.Digest               { return adminapi.Digest{Z
 func (f *fake) Zxid() wire.Zxid                       { return 0x30000002a }
 func (f *fake) WriteBody(w io.Writer) (uint64, error) { return 0, f.writeBody(w) }
 
+func (f *fake) Sync(context.Context) error { return f.tell("sync") }
+
 func (f *fake) Snapshot(use func(store.Snapshot) error) error { return use(f) }
 
 func (f *fake) SaveSnapshot(context.Context) (wire.Zxid, error) { return f.Zxid(), f.tell("save") }

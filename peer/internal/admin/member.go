@@ -43,6 +43,8 @@ type Member interface {
 	Sessions() []Session
 	// Digest returns the tree's digest and the zxid that it is of.
 	Digest() adminapi.Digest
+	// Sync returns once every write that was acknowledged before the call has been applied here.
+	Sync(ctx context.Context) error
 	// Snapshot calls use with the committed state, which stays as it is until use returns while writes go on.
 	Snapshot(use func(store.Snapshot) error) error
 	// SaveSnapshot returns once a snapshot of the present state is in the data directory.

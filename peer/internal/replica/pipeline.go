@@ -118,15 +118,10 @@ func (r *Replica) forward(c *Client) {
 }
 
 func (r *Replica) forwardSync(c *Client, w wire.Write, seq int64) {
-	confirmed := func() {
+	r.sync(w, func() {
 		c.confirmed = max(c.confirmed, seq)
 		r.drain(c)
-	}
-	if r.learner != nil {
-		r.learner.Sync(w, confirmed)
-	} else if r.primary.leader.Proposing() {
-		r.primary.leader.Confirm(confirmed)
-	}
+	})
 }
 
 // drain answers the requests at the head of the client's queue that wait for nothing more.

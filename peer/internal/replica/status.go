@@ -43,7 +43,7 @@ func (r *Replica) Standing() adminapi.Status {
 	case n.Empty:
 		s.State = adminapi.Empty
 	default:
-		s.State = adminapi.Electing
+		s.State, s.Logged = adminapi.Electing, n.Position()
 	}
 	switch {
 	case r.stopping:

@@ -40,6 +40,8 @@ type Recovered struct {
 	// SnapshotBytes is the size of the snapshot that was restored. LogBytes and LogTxns measure what followed it.
 	SnapshotBytes, LogBytes int64
 	LogTxns                 int
+	// HasLogs is set by [Read] if there is a log file, needed or not.
+	HasLogs bool
 	// Repairs has a sentence for each thing that Open put right.
 	Repairs []string
 }

@@ -20,24 +20,37 @@ const (
 	searchDepth = 3
 )
 
+// Stamp says whose a directory is.
+type Stamp struct {
+	Ensemble string
+	Member   quorum.ServerID
+}
+
+func readStamp(fsys vfs.FS, root string) (s Stamp, err error) {
+	path := filepath.Join(root, identityName)
+	text, err := vfs.ReadFile(fsys, path, maxIdentitySize)
+	if err != nil {
+		return s, err
+	}
+	// This is not ErrDamaged, since files that may be another's are not ours to set aside.
+	if _, err := fmt.Sscanf(string(text), identityFormat, &s.Ensemble, &s.Member); err != nil {
+		return s, fmt.Errorf("%s does not say whose volume this is (%w); remove it if the volume is this member's", path, err)
+	}
+	return s, nil
+}
+
 // checkIdentity refuses another's volume, and returns the directories that do not yet say whose they are.
 func (l *layout) checkIdentity(o Options) (unstamped []string, err error) {
 	for _, root := range l.roots {
 		path := filepath.Join(root, identityName)
-		text, err := vfs.ReadFile(l.fs, path, maxIdentitySize)
+		stamp, err := readStamp(l.fs, root)
 		if errors.Is(err, fs.ErrNotExist) {
 			unstamped = append(unstamped, root)
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		var ensemble string
-		var member quorum.ServerID
-		// This is not ErrDamaged, since files that may be another's are not ours to set aside.
-		if _, err := fmt.Sscanf(string(text), identityFormat, &ensemble, &member); err != nil {
-			return nil, fmt.Errorf("%s does not say whose volume this is (%w); remove it if the volume is member %d's", path, err, o.ID)
-		}
-		switch {
+		switch ensemble, member := stamp.Ensemble, stamp.Member; {
 		case ensemble != o.EnsembleID && ensemble != "" && o.EnsembleID != "":
 			return nil, fmt.Errorf("%s says that this volume belongs to member %d of ensemble %q, but this is member %d of ensemble %q",
 				path, member, ensemble, o.ID, o.EnsembleID)
