@@ -38,8 +38,11 @@ func (r *reconciler) act(ctx context.Context, s *snapshot, p plan.Plan) (plan.Ou
 	if err := r.storeIdentity(ctx, s, p.Identity); err != nil {
 		return outcome, err
 	}
+	s.Identity = p.Identity
+	if err := r.reportRecoveries(ctx, s, p.Recoveries); err != nil {
+		return outcome, err
+	}
 	ensemble := s.Ensemble
-	ensemble.Identity = p.Identity
 	var err error
 	if ensemble.UserAuthority, err = r.readUserSecrets(ctx, s); err != nil {
 		return outcome, err
@@ -51,7 +54,7 @@ func (r *reconciler) act(ctx context.Context, s *snapshot, p plan.Plan) (plan.Ou
 	if err := r.applyAll(ctx, s, objects); err != nil {
 		return outcome, err
 	}
-	errs := []error{r.takeStep(ctx, s, p.Step)}
+	errs := []error{r.takeStep(ctx, s, p.Step), r.runTasks(ctx, s, ensembleKind, p.Tasks)}
 	for _, chore := range p.Chores {
 		err := r.perform(ctx, s, chore)
 		if c, ok := chore.(plan.CreateChroot); ok && err == nil {
@@ -87,6 +90,8 @@ func (r *reconciler) perform(ctx context.Context, s *snapshot, action plan.Actio
 	switch a := action.(type) {
 	case plan.Evict:
 		return r.evict(ctx, s, a)
+	case plan.Remove:
+		return r.client.Delete(ctx, s.pod(a.Seat, a.UID), client.Preconditions{UID: &a.UID})
 	case plan.Replace:
 		return r.replace(ctx, s, a)
 	case plan.Handoff:
@@ -99,7 +104,7 @@ func (r *reconciler) perform(ctx context.Context, s *snapshot, action plan.Actio
 		return r.markPod(ctx, s.pod(a.Seat, a.UID), metav1.ObjectMeta{Annotations: map[string]string{render.AnnotationCertificates: a.Version}})
 	case plan.AdoptClaim:
 		claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.names.Claim(a.Volume, a.Seat)}}
-		return r.mark(ctx, claim, metav1.ObjectMeta{Labels: s.names.Selector(a.Seat.Group)})
+		return r.mark(ctx, claim, metav1.ObjectMeta{Labels: s.names.Selector(a.Seat.Group), Annotations: s.Identity.ClaimMarks()})
 	case plan.GrowClaim:
 		return r.growClaim(ctx, s, a)
 	case plan.OwnClaim:

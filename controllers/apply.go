@@ -42,15 +42,16 @@ func (r *reconciler) applyAll(ctx context.Context, s *snapshot, objects []render
 }
 
 func (r *reconciler) apply(ctx context.Context, s *snapshot, want, live client.Object) error {
-	owner := s.asOwner()
-	owner.Controller = new(true)
-	want.SetOwnerReferences([]metav1.OwnerReference{owner})
+	want.SetOwnerReferences(controlledBy(ensembleKind, s.ZKEnsemble))
 	u, err := intent(want)
 	if err != nil {
 		return err
 	}
 	if live == nil {
 		if err := r.checkNameIsFree(ctx, s, want); err != nil {
+			return err
+		}
+		if done, err := r.takeFormerAddress(ctx, s, u); done || err != nil {
 			return err
 		}
 	} else {

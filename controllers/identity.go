@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -43,15 +44,25 @@ func (r *reconciler) observeIdentity(ctx context.Context, _ client.Reader, s *sn
 
 // newIdentity keeps the id of claims that have outlived their Secret, and founds nothing over them.
 func (r *reconciler) newIdentity(s *snapshot) render.Identity {
-	id := render.Identity{ID: rand.Text(), Secret: rand.Text(), DefaultImage: r.peerImage, Founders: int(s.Spec.Replicas)}
-	if voters := s.set(render.Voters); voters != nil && metav1.IsControlledBy(voters, s.ZKEnsemble) {
-		id.Links = render.LinksOf(voters.Spec.Template.Annotations)
-	}
+	id := render.Identity{ID: rand.Text(), Secret: rand.Text(), DefaultImage: r.peerImage}
+	var marks []map[string]string
 	for _, claim := range s.lastingClaims() {
-		if stamped := claim.Annotations[render.AnnotationEnsembleID]; stamped != "" {
-			id.ID, id.Founders = stamped, 0
-			break
+		marks = append(marks, claim.Annotations)
+	}
+	if voters := s.set(render.Voters); voters != nil && metav1.IsControlledBy(voters, s.ZKEnsemble) {
+		pods := voters.Spec.Template.Annotations
+		id.Links, id.Recovery.Count = render.LinksOf(pods), render.RecoveriesOf(pods)
+		if s.Spec.Bootstrap != nil { // There have been members, so the data has arrived, even if no claim says so yet.
+			marks = append(marks, voters.Spec.VolumeClaimTemplates[0].Annotations)
 		}
+	}
+	first := slices.IndexFunc(marks, func(m map[string]string) bool { return m[render.AnnotationEnsembleID] != "" })
+	if first < 0 {
+		return s.Begin(id)
+	}
+	id.ID, id.Origin.Adopted = marks[first][render.AnnotationEnsembleID], v1alpha1.Predecessor(marks[first][render.AnnotationAdopted])
+	for _, m := range marks {
+		id.Recovery.Count = max(id.Recovery.Count, render.RecoveriesOf(m))
 	}
 	return id
 }
@@ -80,10 +91,10 @@ func (r *reconciler) storeIdentity(ctx context.Context, s *snapshot, id render.I
 	for _, c := range s.lastingClaims() {
 		want.OwnerReferences = append(want.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Name: c.Name, UID: c.UID})
 	}
-	var err error
-	if s.secret == nil {
+	err := cmp.Or(s.checkSecret(), s.checkOrigin())
+	if err == nil && s.secret == nil {
 		err = r.client.Create(ctx, want)
-	} else if err = s.checkSecret(); err == nil {
+	} else if err == nil {
 		err = r.updateSecret(ctx, s, want)
 	}
 	if err == nil && s.rekeyed && len(s.Pods) > 0 {
@@ -115,6 +126,9 @@ func (r *reconciler) updateSecret(ctx context.Context, s *snapshot, want *corev1
 }
 
 func (s *snapshot) checkSecret() error {
+	if s.secret == nil {
+		return nil
+	}
 	if !s.ownsSecret() && !s.bearsOurLabels(s.secret) {
 		return nameTaken("Secret", s.secret.Name)
 	}

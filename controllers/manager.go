@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -39,7 +40,7 @@ import (
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;configmaps,verbs=get;list;watch;create;patch;delete
-// +kubebuilder:rbac:groups="",resources=pods;persistentvolumeclaims,verbs=list;watch;patch;delete
+// +kubebuilder:rbac:groups="",resources=pods;persistentvolumeclaims,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 // +kubebuilder:rbac:groups="",resources=nodes,verbs=list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -137,6 +138,8 @@ func cacheOptions(namespaces []string) cache.Options {
 		DefaultTransform:     cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			&v1alpha1.ZKEnsemble{}: {Label: labels.Everything()},
+			&v1alpha1.ZKBackup{}:   {Label: labels.Everything()},
+			&v1alpha1.ZKRecovery{}: {Label: labels.Everything()},
 			&corev1.Node{}:         {Label: labels.Everything(), Transform: slimNode},
 		},
 	}
@@ -171,7 +174,7 @@ func (r *reconciler) register(ctx context.Context, mgr manager.Manager) error {
 			MaxConcurrentReconciles: workers,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second),
 		})
-	parts := []client.Object{&corev1.Pod{}, &corev1.PersistentVolumeClaim{}}
+	parts := []client.Object{&corev1.Pod{}, &corev1.PersistentVolumeClaim{}, &v1alpha1.ZKBackup{}, &v1alpha1.ZKRecovery{}}
 	for _, kind := range renderedKinds() {
 		parts = append(parts, kind.object)
 	}
@@ -190,7 +193,14 @@ func (r *reconciler) register(ctx context.Context, mgr manager.Manager) error {
 }
 
 func ensembleOf(o client.Object) reconcile.Request {
-	return reconcile.Request{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: o.GetLabels()[v1alpha1.LabelEnsemble]}}
+	name := cmp.Or(o.GetLabels()[v1alpha1.LabelEnsemble], o.GetLabels()[v1alpha1.LabelTaskOf])
+	switch request := o.(type) {
+	case *v1alpha1.ZKBackup:
+		name = request.Spec.Ensemble
+	case *v1alpha1.ZKRecovery:
+		name = request.Spec.Ensemble
+	}
+	return reconcile.Request{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: name}}
 }
 
 func (r *reconciler) ensemblesOnNode(ctx context.Context, node client.Object) []reconcile.Request {

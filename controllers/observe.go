@@ -46,6 +46,7 @@ type snapshot struct {
 	// authoritiesInUse are the CAs of the keys that the pods hold.
 	authoritiesInUse []pki.PEM
 	claims           []corev1.PersistentVolumeClaim
+	taskPods         []corev1.Pod
 	objects          map[objectID]client.Object
 	ips              map[render.Seat]string
 	addresses        addresses
@@ -88,7 +89,7 @@ func (r *reconciler) observe(ctx context.Context, key client.ObjectKey, how fres
 		OperatorImage: r.peerImage,
 		Now:           time.Now(),
 	}
-	for _, part := range []func(context.Context, client.Reader, *snapshot) error{observeObjects, observeClaims, r.observePods, r.observeIdentity} {
+	for _, part := range []func(context.Context, client.Reader, *snapshot) error{observeObjects, observeClaims, r.observePods, observeTasks, r.observeRequests, r.observeIdentity, r.observeFormer} {
 		if err := part(ctx, reader, s); err != nil {
 			return nil, err
 		}
@@ -108,10 +109,15 @@ func (r *reconciler) observe(ctx context.Context, key client.ObjectKey, how fres
 }
 
 func (s *snapshot) list(ctx context.Context, reader client.Reader, list client.ObjectList) error {
+	return s.listLabelled(ctx, reader, list, s.names.Owned())
+}
+
+// listLabelled finds at least those of the ensemble's objects that have the labels.
+func (s *snapshot) listLabelled(ctx context.Context, reader client.Reader, list client.ObjectList, labels map[string]string) error {
 	if s.freshness == cached {
 		return reader.List(ctx, list, client.InNamespace(s.Namespace), client.MatchingFields{byEnsemble: s.Name})
 	}
-	return reader.List(ctx, list, client.InNamespace(s.Namespace), client.MatchingLabels(s.names.Owned()))
+	return reader.List(ctx, list, client.InNamespace(s.Namespace), client.MatchingLabels(labels))
 }
 
 func (s *snapshot) locateMembers() {
@@ -177,6 +183,7 @@ func observeClaims(ctx context.Context, reader client.Reader, s *snapshot) error
 			UID:         claim.UID,
 			Terminating: claim.DeletionTimestamp != nil,
 			Owned:       slices.ContainsFunc(claim.OwnerReferences, s.isThisEnsemble),
+			Recoveries:  render.RecoveriesOf(claim.Annotations),
 			Requested:   *claim.Spec.Resources.Requests.Storage(),
 			Capacity:    *claim.Status.Capacity.Storage(),
 		})
@@ -225,6 +232,7 @@ func observePod(pod *corev1.Pod) plan.Pod {
 	p := plan.Pod{
 		UID:          pod.UID,
 		Revision:     pod.Annotations[render.AnnotationRevision],
+		Recoveries:   render.RecoveriesOf(pod.Annotations),
 		Since:        pod.CreationTimestamp.Time,
 		Labels:       plan.Labels{Role: pod.Labels[v1alpha1.LabelRole], InService: pod.Labels[v1alpha1.LabelInService] == "true"},
 		Certificates: pod.Annotations[render.AnnotationCertificates],

@@ -5,6 +5,7 @@ package controllers
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,7 +42,7 @@ type reconciler struct {
 
 // Reconcile takes one ensemble one step towards its spec.
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
-	step, err := r.round(ctx, req.NamespacedName)
+	again, err := r.round(ctx, req.NamespacedName)
 	switch {
 	case errors.Is(err, errGone):
 		r.members.forget(req.NamespacedName)
@@ -50,22 +51,36 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{RequeueAfter: retryStale}, nil
 	case err != nil:
 		return reconcile.Result{}, err
-	case step.Done():
-		return reconcile.Result{RequeueAfter: recheckIdle}, nil
 	default:
-		return reconcile.Result{RequeueAfter: recheckBusy}, nil
+		return reconcile.Result{RequeueAfter: again}, nil
 	}
 }
 
-func (r *reconciler) round(ctx context.Context, key client.ObjectKey) (plan.Step, error) {
+// recheck returns how soon to look again if nothing happens.
+func recheck(s *snapshot, step plan.Step) time.Duration {
+	again := recheckBusy
+	switch {
+	case step.Reason == v1alpha1.ReasonAdopting && !step.Stalled:
+		again = retryStale // The old servers are not watched, and clients are down from when they stop.
+	case step.Done() && !slices.ContainsFunc(s.Backups, func(b v1alpha1.ZKBackup) bool { return !b.Status.Phase.Final() }):
+		again = recheckIdle
+	}
+	if next := s.Status.Backup.NextScheduleTime; next != nil && next.After(s.Now) {
+		again = min(again, next.Sub(s.Now))
+	}
+	return again
+}
+
+// round returns how soon the next should be.
+func (r *reconciler) round(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
 	seen, err := r.observe(ctx, key, cached)
 	if err != nil {
-		return plan.Step{}, err
+		return 0, err
 	}
 	p := plan.Next(seen.Observed)
 	if !seen.Spec.Paused && (p.Risky || seen.rekeyed || !seen.ownsSecret()) {
 		if seen, err = r.observe(ctx, key, fresh); err != nil {
-			return plan.Step{}, err
+			return 0, err
 		}
 		p = plan.Next(seen.Observed)
 	}
@@ -76,12 +91,13 @@ func (r *reconciler) round(ctx context.Context, key client.ObjectKey) (plan.Step
 		outcome, err = r.act(ctx, seen, p)
 	}
 	if isStale(err) {
-		return outcome.Step, err
+		return 0, err
 	}
 	if err != nil {
 		outcome.Step, err = explain(err, outcome.Step)
 	}
-	return outcome.Step, errors.Join(err, r.report(ctx, seen, outcome))
+	err = errors.Join(err, r.report(ctx, seen, outcome), r.tendBackups(ctx, seen))
+	return recheck(seen, outcome.Step), err
 }
 
 func isStale(err error) bool {

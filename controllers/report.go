@@ -34,7 +34,7 @@ func (r *reconciler) report(ctx context.Context, s *snapshot, outcome plan.Outco
 	stalls := isStalled(after) && !isStalled(before)
 	switch {
 	case outcome.Step.Action != nil: // takeStep has told of it.
-	case stalls || is.Reason != was.Reason && is.Reason == string(v1alpha1.ReasonNoQuorum):
+	case stalls || is.Reason != was.Reason && (is.Reason == string(v1alpha1.ReasonNoQuorum) || is.Reason == string(v1alpha1.ReasonQuorumLost)):
 		r.announce(ctx, s, corev1.EventTypeWarning, is.Reason, is.Message)
 	case is.Reason != was.Reason:
 		r.announce(ctx, s, corev1.EventTypeNormal, is.Reason, is.Message)

@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "zkensemble.io", Version: "v1alpha
 
 // AddToScheme registers this API's kinds.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &ZKEnsemble{}, &ZKEnsembleList{})
+	s.AddKnownTypes(GroupVersion, &ZKEnsemble{}, &ZKEnsembleList{}, &ZKBackup{}, &ZKBackupList{}, &ZKRecovery{}, &ZKRecoveryList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -10,6 +10,10 @@ const (
 	LabelRole = "zkensemble.io/role"
 	// LabelInService is "false" on a pod that Kubernetes thinks ready, but that the leader has lost.
 	LabelInService = "zkensemble.io/in-service"
+	// LabelTaskOf names the ensemble on a pod that checks, copies, restores or backs up for it.
+	LabelTaskOf = "zkensemble.io/task-of"
+	// LabelScheduled is on a ZKBackup that a schedule made. It has the time, in seconds since 1970.
+	LabelScheduled = "zkensemble.io/scheduled"
 )
 
 // Annotations by which a person asks for something.

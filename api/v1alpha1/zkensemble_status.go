@@ -61,6 +61,12 @@ type ZKEnsembleStatus struct {
 	// +listType=atomic
 	Chroots []string `json:"chroots,omitempty"`
 
+	// Backup has the last success and the last failure.
+	Backup BackupStatus `json:"backup,omitzero"`
+
+	// Bootstrap says what came of spec.bootstrap.
+	Bootstrap BootstrapStatus `json:"bootstrap,omitzero"`
+
 	// Conditions are Available, Ready, Reconciling and Stalled.
 	// +listType=map
 	// +listMapKey=type
@@ -134,6 +140,11 @@ const (
 	ReasonPaused         Reason = "Paused"
 	ReasonFounding       Reason = "Founding"
 	ReasonNoQuorum       Reason = "NoQuorum"
+	ReasonQuorumLost     Reason = "QuorumLost"
+	ReasonRecovering     Reason = "Recovering"
+	ReasonRestoring      Reason = "Restoring"
+	ReasonAdopting       Reason = "Adopting"
+	ReasonMigrating      Reason = "Migrating"
 	ReasonDegraded       Reason = "Degraded"
 	ReasonScaling        Reason = "Scaling"
 	ReasonRollingOut     Reason = "RollingOut"

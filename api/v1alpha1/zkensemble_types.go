@@ -50,6 +50,8 @@ type ZKEnsembleList struct {
 // +kubebuilder:validation:Optional
 // +kubebuilder:validation:XValidation:rule="!has(self.observers) || self.firstID + 99 + self.observers <= 254",message="observers take ids from firstID + 100, and the highest id is 254"
 // +kubebuilder:validation:XValidation:rule="!has(self.auth) || !has(self.auth.required) || !self.auth.required || has(self.auth.usersSecretName) || has(self.auth.jaasSecretName) || (has(self.tls) && self.tls.clientCertificates != 'None')",message="auth.required would refuse every client; give auth.usersSecretName, auth.jaasSecretName or tls.clientCertificates"
+// +kubebuilder:validation:XValidation:rule="!has(self.bootstrap) || has(oldSelf.bootstrap)",message="bootstrap is for a new ensemble; create another"
+// +kubebuilder:validation:XValidation:rule="(has(self.bootstrap) && has(self.bootstrap.adopt)) == (has(oldSelf.bootstrap) && has(oldSelf.bootstrap.adopt))",message="bootstrap.adopt cannot be added or removed: it says where the files are, and names Services"
 type ZKEnsembleSpec struct {
 	// Replicas is the number of voters.
 	// +kubebuilder:default=3
@@ -111,7 +113,13 @@ type ZKEnsembleSpec struct {
 	// Monitoring, even if empty, makes a PodMonitor, once the Prometheus operator's CRD exists.
 	Monitoring *Monitoring `json:"monitoring,omitempty"`
 
-	// Paused stops the operator from changing anything. It still reports, and renews certificates.
+	// Backup says where backups go, and when they are taken.
+	Backup *Backup `json:"backup,omitempty"`
+
+	// Bootstrap gives a new ensemble the data of a backup or of another ensemble.
+	Bootstrap *Bootstrap `json:"bootstrap,omitempty"`
+
+	// Paused stops the operator from changing anything. It still reports, renews certificates and takes backups.
 	Paused bool `json:"paused,omitempty"`
 
 	// Hibernated removes every pod and keeps the data.

@@ -1,2 +1,4 @@
 resources:
 - bases/zkensemble.io_zkensembles.yaml
+- bases/zkensemble.io_zkbackups.yaml
+- bases/zkensemble.io_zkrecoveries.yaml

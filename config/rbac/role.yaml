@@ -8,6 +8,8 @@ rules:
   - ""
   resources:
   - configmaps
+  - persistentvolumeclaims
+  - pods
   - services
   verbs:
   - create
@@ -22,16 +24,6 @@ rules:
   - nodes
   verbs:
   - list
-  - watch
-- apiGroups:
-  - ""
-  resources:
-  - persistentvolumeclaims
-  - pods
-  verbs:
-  - delete
-  - list
-  - patch
   - watch
 - apiGroups:
   - ""
@@ -100,6 +92,23 @@ rules:
 - apiGroups:
   - zkensemble.io
   resources:
+  - zkbackups
+  verbs:
+  - create
+  - delete
+  - list
+  - watch
+- apiGroups:
+  - zkensemble.io
+  resources:
+  - zkbackups/status
+  - zkensembles/status
+  - zkrecoveries/status
+  verbs:
+  - update
+- apiGroups:
+  - zkensemble.io
+  resources:
   - zkensembles
   verbs:
   - get
@@ -108,9 +117,16 @@ rules:
 - apiGroups:
   - zkensemble.io
   resources:
-  - zkensembles/status
+  - zkrecoveries
   verbs:
-  - update
+  - list
+  - watch
+- apiGroups:
+  - zookeeper.pravega.io
+  resources:
+  - zookeeperclusters
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

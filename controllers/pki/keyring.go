@@ -5,6 +5,7 @@
 package pki
 
 import (
+	"crypto"
 	"crypto/tls"
 	"crypto/x509"
 	"time"
@@ -51,21 +52,36 @@ func (k Keyring) Pool() *x509.CertPool { return pki.Pool(k.Authorities.Certifica
 
 // Operator returns a certificate, good for an hour, with which to manage the ensemble. The keyring must be whole.
 func (k Keyring) Operator(ensemble string, now time.Time) (tls.Certificate, error) {
-	signer, err := pki.ParseKey(k.AuthorityKey, "")
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	key, err := pki.NewKey()
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	cert, err := pki.Authority{Certificate: k.Authorities.Certificates()[0], Key: signer}.Issue(pki.Request{
-		Name: "zkoperator", Identity: pki.Operator(ensemble), PublicKey: key.Public(), NotBefore: now.Add(-clockSkew), NotAfter: now.Add(clockSkew),
-	})
+	cert, key, err := k.issue("zkoperator", pki.Operator(ensemble), now, 0)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
 	return tls.Certificate{Certificate: [][]byte{cert.Raw}, PrivateKey: key, Leaf: cert}, nil
+}
+
+// Backup returns a certificate with which to read the ensemble's snapshot for a while. The keyring must be whole.
+func (k Keyring) Backup(ensemble string, now time.Time, life time.Duration) (certificate, key PEM, err error) {
+	cert, signer, err := k.issue("backup", pki.Backup(ensemble), now, life)
+	if err != nil {
+		return nil, nil, err
+	}
+	key, err = pki.EncodeKey(signer)
+	return pki.EncodeCertificates(cert), key, err
+}
+
+func (k Keyring) issue(name string, identity pki.Identity, now time.Time, life time.Duration) (*x509.Certificate, crypto.Signer, error) {
+	signer, err := pki.ParseKey(k.AuthorityKey, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	key, err := pki.NewKey()
+	if err != nil {
+		return nil, nil, err
+	}
+	cert, err := pki.Authority{Certificate: k.Authorities.Certificates()[0], Key: signer}.Issue(pki.Request{
+		Name: name, Identity: identity, PublicKey: key.Public(), NotBefore: now.Add(-clockSkew), NotAfter: now.Add(life + clockSkew),
+	})
+	return cert, key, err
 }
 
 // Publish returns the certificates in some text, and nothing else that it holds, as PEM and as a trust store for Java.

@@ -18,6 +18,9 @@ type Evict struct {
 	UID  types.UID
 }
 
+// Remove deletes a pod that a recovery has fenced off. No budget applies, since it counts for nothing.
+type Remove Evict
+
 // Replace deletes a member's claims, and then evicts its pod.
 type Replace struct {
 	Evict
@@ -55,7 +58,7 @@ type RefreshCertificates struct {
 	Version string
 }
 
-// AdoptClaim labels a claim that was made before its pod, by someone else.
+// AdoptClaim labels and marks a claim that was made by someone else, or before the last recovery.
 type AdoptClaim struct {
 	Seat   render.Seat
 	Volume render.Volume
@@ -77,6 +80,7 @@ type OwnClaim struct {
 type DeleteClaim struct{ Claim Claim }
 
 func (Evict) action()               {}
+func (Remove) action()              {}
 func (Replace) action()             {}
 func (Handoff) action()             {}
 func (Reconfigure) action()         {}

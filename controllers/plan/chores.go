@@ -24,6 +24,9 @@ func (v *view) relabel() []Relabel {
 // inService covers the 45 seconds that Kubernetes takes to notice a dead node. Once the pod is unready
 // the label is restored, so that the member's return does not depend on the operator.
 func (v *view) inService(m *member) bool {
+	if v.fenced(m) {
+		return false
+	}
 	if v.leader == nil && m.Ready && !m.serves() {
 		return m.Labels.InService
 	}
@@ -47,7 +50,7 @@ func (v *view) tendClaims() []Action {
 	}
 	for _, m := range v.members.where((*member).answers) {
 		for _, volume := range slices.Sorted(maps.Keys(volumes)) {
-			if !slices.ContainsFunc(m.claims, func(c Claim) bool { return c.Volume == volume }) {
+			if !slices.ContainsFunc(m.claims, func(c Claim) bool { return c.Volume == volume && c.Recoveries >= v.Identity.Recovery.Count }) {
 				chores = append(chores, AdoptClaim{m.Seat, volume})
 			}
 		}

@@ -23,6 +23,8 @@ func (v *view) awaitLeader() Step {
 	switch down := v.members.where(v.isVoting); {
 	case v.leader != nil:
 		return Step{}
+	case v.quorumLost():
+		return v.reportLoss()
 	case v.Identity.Founders == 0:
 		return v.waitFor(v1alpha1.ReasonNoQuorum, "elect a leader", likeliestCause(down))
 	default:
@@ -89,6 +91,8 @@ func (v *view) diagnose(m *member) (v1alpha1.MemberState, string) {
 			m.Node.Name, m.name, v1alpha1.AnnotationReplace)
 	case m.Terminating:
 		return v1alpha1.StateStopping, "is stopping"
+	case v.fenced(m):
+		return v1alpha1.StateStopping, "is from before a recovery, and is fenced off"
 	case m.Failing:
 		return v1alpha1.StateFailing, "is failing (" + m.Trouble + ")"
 	case m.Node.Name == "":
@@ -103,9 +107,9 @@ func (v *view) diagnose(m *member) (v1alpha1.MemberState, string) {
 
 func (v *view) paraphrase(m *member) string {
 	switch state := m.Report.State; {
-	case v.healthy(m):
+	case v.healthy(m) || v.followsOld(m) && m.Ready:
 		return ""
-	case v.inSync(m):
+	case v.inSync(m) || v.followsOld(m):
 		return "is in sync but not yet in the Service"
 	case state == adminapi.Serving:
 		return "has no link to the leader"

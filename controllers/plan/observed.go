@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/zkensemble/zkensemble/api/v1alpha1"
 	"github.com/zkensemble/zkensemble/controllers/render"
 	"github.com/zkensemble/zkensemble/peer/adminapi"
 )
@@ -21,6 +22,44 @@ type Observed struct {
 	Sets      map[render.Group]Set
 	Pods      map[render.Seat]Pod
 	Claims    []Claim
+	// Tasks are under their names.
+	Tasks      map[string]Task
+	Former     Former
+	Backups    []v1alpha1.ZKBackup
+	Recoveries []v1alpha1.ZKRecovery
+}
+
+// Task is the pod of a [render.Task].
+type Task struct {
+	Succeeded bool
+	// Output is its report, once it has succeeded.
+	Output string
+	// Failures counts its runs that failed, and Error is what the last of them said.
+	Failures int
+	Error    string
+	// Trouble is Kubernetes' word on why it has not started.
+	Trouble string
+}
+
+// Former is what another ensemble has left under this one's names. It is looked for only before this one has members.
+type Former struct {
+	Claims []FormerClaim
+	// Running names an object that runs the old servers, or could again. It is empty if there is none.
+	Running string
+	// ClusterIP is that of the old Service, if that is still there.
+	ClusterIP string
+	// DeletesClaims means that Pravega's operator would delete the claims with its ensemble.
+	DeletesClaims bool
+}
+
+// FormerClaim is a data claim that is not the operator's.
+type FormerClaim struct {
+	Seat render.Seat
+	// Of is empty unless its labels are a known predecessor's.
+	Of v1alpha1.Predecessor
+	// Doomed means that it is being deleted, or would be with its owner.
+	Doomed      bool
+	HasLogClaim bool
 }
 
 // Set is a StatefulSet.
@@ -36,6 +75,8 @@ type Pod struct {
 	UID      types.UID
 	Revision string
 	Image    string
+	// Recoveries is how many the ensemble had been through when the pod was made.
+	Recoveries int
 	// Certificates is the version that the kubelet was last told of.
 	Certificates string
 	// Node is the zero value until the pod is scheduled.
@@ -77,6 +118,8 @@ type Claim struct {
 	Terminating bool
 	// Owned means that the claim will be deleted with the ensemble.
 	Owned bool
+	// Recoveries is how many it has been marked with.
+	Recoveries int
 	// Capacity is zero until the claim is bound.
 	Requested, Capacity resource.Quantity
 }

@@ -17,6 +17,10 @@ type Plan struct {
 	// Identity must be stored before the objects are applied: founding is forbidden before any scaling.
 	Identity render.Identity
 	Shape    render.Shape
+	// Tasks are those that should have a pod.
+	Tasks []render.Task
+	// Recoveries are the requests that have a new status.
+	Recoveries []v1alpha1.ZKRecovery
 	// Step is the one thing that may bear on the quorum.
 	Step Step
 	// Chores bear neither on the quorum nor on each other.
@@ -52,15 +56,40 @@ func stall(reason v1alpha1.Reason, format string, args ...any) Step {
 // Next plans one round of work.
 func Next(o Observed) Plan {
 	v := newView(o)
+	a := v.arrive()
+	var p Plan
+	if o.Identity.Origin = a.origin; a.step.Done() {
+		p = newView(o).tend()
+	} else {
+		p = Plan{Identity: o.Identity, Shape: render.Shape{Withheld: true}, Tasks: a.tasks, Step: a.step}
+	}
+	p.Identity.Recovery, p.Recoveries = v.recover()
+	p.Risky = p.Risky || v.isTurningPoint(p)
+	return p
+}
+
+// isTurningPoint reports whether the plan starts a task, or says something that cannot be taken back.
+func (v *view) isTurningPoint(p Plan) bool {
+	was, is := v.Identity, p.Identity
+	return is.Links != was.Links || is.Recovery != was.Recovery || is.Origin.Stage != was.Origin.Stage || is.Origin.Membership != was.Origin.Membership ||
+		len(p.Recoveries) > 0 || slices.ContainsFunc(p.Tasks, func(t render.Task) bool { _, exists := v.Tasks[t.Name]; return !exists })
+}
+
+// tend plans for an ensemble that may have members.
+func (v *view) tend() Plan {
 	p := Plan{Labels: v.relabel(), Identity: v.Identity, Shape: v.shape, Chores: slices.Concat(v.refreshCertificates(), v.tendClaims(), v.createChroots())}
-	p.Identity.Links = v.links()
+	migration := v.migrate()
+	p.Identity.Links, p.Identity.Origin, p.Tasks = v.links(), migration.origin, migration.tasks
+	if v.leader != nil {
+		p.Identity.Origin.ClusterIP = ""
+	}
 	if v.Spec.Hibernated {
 		p.Step = v.hibernate()
 	} else {
-		p.Step = choose(v.replace(), v.restartBroken(), v.awaitLeader(), v.drain(), v.handOffOnRequest(), v.scale(), v.rollOut(),
-			v.awaitMembers(), v.awaitSecureLinks(), v.awaitChroots(), v.awaitVolumes())
+		p.Step = choose(v.fence(), v.replace(), v.restartBroken(), migration.step, v.awaitLeader(), v.drain(), v.handOffOnRequest(), v.scale(), v.rollOut(),
+			v.awaitMembers(), v.awaitFinish(), v.awaitSecureLinks(), v.awaitChroots(), v.awaitVolumes())
 	}
-	p.Risky = p.Step.Action != nil || v.shrinks() || slices.ContainsFunc(p.Chores, destroys) || v.midElection() || p.Identity.Links != o.Identity.Links
+	p.Risky = p.Step.Action != nil || v.shrinks() || slices.ContainsFunc(p.Chores, destroys) || v.midElection()
 	return p
 }
 

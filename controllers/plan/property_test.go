@@ -72,7 +72,7 @@ func (c *chaos) move() {
 func (c *chaos) stale() Observed {
 	o := c.observe()
 	then := func() Observed { return pick(c, o, pick(c, append(c.past, o)...)) }
-	seen := Observed{Ensemble: then().Ensemble, Now: o.Now, Sets: then().Sets, Claims: then().Claims, Pods: map[render.Seat]Pod{}}
+	seen := Observed{Ensemble: then().Ensemble, Now: o.Now, Sets: then().Sets, Claims: then().Claims, Recoveries: then().Recoveries, Pods: map[render.Seat]Pod{}}
 	seen.Identity, seen.Authority = o.Identity, o.Authority
 	pods := then().Pods
 	for _, s := range seats {

@@ -61,7 +61,7 @@ func (v *view) restartBroken() Step {
 	doubtful := slices.ContainsFunc(v.members, func(m *member) bool {
 		return m.exists && !v.outdated(m) && (!m.answers() || v.leader != nil && !v.inSync(m))
 	})
-	for _, m := range v.members.where(v.outdated) {
+	for _, m := range v.members.where(v.outdated).except(v.fenced) {
 		// With no leader, nobody can be replaced, and this member's data may be what is missing. Its request ends with its pod.
 		replaceable := m.losingClaim() || m.Replace && v.leader != nil
 		if m.Ready || m.Terminating || m.serves() || v.linked(m) || replaceable || !v.settled(m.Group) {

@@ -88,7 +88,7 @@ func (v *view) shrinks() bool {
 
 // scale brings the membership to the spec, in one change for the observers and one for the voters.
 func (v *view) scale() Step {
-	if v.leader == nil {
+	if v.leader == nil || v.isMigrating() {
 		return Step{}
 	}
 	if v.leader.Report.Reconfiguring {
@@ -127,6 +127,10 @@ func (v *view) changeVoters(change Reconfigure) Step {
 		return wait(reason, "waiting to scale down until %s has been replaced", future.where((*member).doomed)[0].name)
 	case !v.settled(render.Voters):
 		return v.waitForSet(reason, render.Voters)
+	case len(future.where(v.hasVote)) == 0:
+		// A recovery has left the only vote in a seat that is to go. Its successors need theirs before it can hand off.
+		both := append(render.Voters.Seats(len(future)), v.leader.Seat)
+		return do(reason, v.reconfigure(both, render.Observers.Seats(int(v.Spec.Observers))), "giving votes to the successors of %s", v.leader.name)
 	case !v.wanted(v.leader):
 		return v.handOff(reason, "it is leaving", future.where(v.hasVote))
 	}

@@ -12,11 +12,8 @@ import (
 // so an ordinary rollout does the rest. A server that is not one of our pods keeps the stage where it is.
 func (v *view) links() render.Links {
 	upToDate := func(m *member) bool { return v.healthy(m) && !v.outdated(m) && v.settled(m.Group) }
-	foreign := func(server quorum.Member) bool {
-		_, ours := v.names.SeatOfServer(server)
-		return !ours
-	}
-	if v.leader == nil || v.Spec.Hibernated || len(v.surplus) > 0 || len(v.members.except(upToDate)) > 0 || slices.ContainsFunc(v.membership.Members(), foreign) {
+	foreign := func(server quorum.Member) bool { return !v.isOurs(server) }
+	if v.leader == nil || v.isMigrating() || v.Spec.Hibernated || len(v.surplus) > 0 || len(v.members.except(upToDate)) > 0 || slices.ContainsFunc(v.membership.Members(), foreign) {
 		return v.Identity.Links
 	}
 	return v.Identity.Links.Next()

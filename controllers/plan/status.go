@@ -29,7 +29,9 @@ func Status(o Observed, outcome Outcome) v1alpha1.ZKEnsembleStatus {
 	inSync := v.members.where(v.hasVote).where(v.inSync)
 	s := v1alpha1.ZKEnsembleStatus{
 		ObservedGeneration: v.Generation,
-		Epoch:              v.Status.Epoch,
+		Epoch:              v.lastEpoch(),
+		Backup:             v.backupStatus(),
+		Bootstrap:          v.bootstrapStatus(),
 		Replicas:           v.Status.Replicas,
 		ReadyReplicas:      int32(len(inSync)),
 		FailuresTolerated:  v.failuresTolerated(inSync),
@@ -42,6 +44,9 @@ func Status(o Observed, outcome Outcome) v1alpha1.ZKEnsembleStatus {
 	}
 	if v.leader != nil {
 		s.Leader, s.Epoch, s.Replicas = v.leader.name, int64(v.leader.Report.Epoch), int32(len(v.membership.Voters()))
+	}
+	if !v.arrive().step.Done() {
+		v.members = nil // There are to be none yet.
 	}
 	for _, m := range slices.Concat(v.members, v.surplus) {
 		state, trouble := v.diagnose(m)
@@ -91,10 +96,12 @@ func (v *view) availability() metav1.Condition {
 	switch {
 	case v.leader != nil:
 		return condition(kind, true, v1alpha1.ReasonServing, v.leader.name+" leads a quorum")
+	case v.oldLeads():
+		return condition(kind, true, v1alpha1.ReasonServing, v.oldLeader()+" leads a quorum")
 	case v.Spec.Hibernated:
 		return condition(kind, false, v1alpha1.ReasonHibernated, "the ensemble is hibernated")
 	}
-	waiting := v.awaitLeader()
+	waiting := choose(v.arrive().step, v.awaitLeader())
 	return condition(kind, false, waiting.Reason, waiting.Message)
 }
 

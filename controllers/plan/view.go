@@ -63,8 +63,8 @@ func (v *view) byID(a, b render.Seat) int { return cmp.Compare(v.names.ID(a), v.
 func (v *view) member(s render.Seat) *member {
 	m := &member{Seat: s, name: v.names.Pod(s), id: v.names.ID(s)}
 	m.Pod, m.exists = v.Pods[s]
-	if m.Report != nil && m.Report.Instance != string(m.UID) {
-		m.Report = nil // An earlier pod of this name, or another that had this address.
+	if m.Report != nil && (m.Report.Instance != string(m.UID) || v.fenced(m)) {
+		m.Report = nil // An earlier pod of this name, another that had this address, or one from before a recovery.
 	}
 	for _, c := range v.Claims {
 		if c.Seat == s {
@@ -136,8 +136,10 @@ func (v *view) isVoting(m *member) bool {
 	return m.Group == render.Voters && (v.leader == nil || v.leader.Report.Reconfiguring || v.hasVote(m) || v.wanted(m) && v.inSync(m))
 }
 
-func (v *view) isQuorum(ms members) bool {
-	return v.leader != nil && v.membership.IsQuorum(func(id quorum.ServerID) bool {
+func (v *view) isQuorum(ms members) bool { return v.leader != nil && v.wouldBeQuorum(ms) }
+
+func (v *view) wouldBeQuorum(ms members) bool {
+	return v.membership != nil && v.membership.IsQuorum(func(id quorum.ServerID) bool {
 		return slices.ContainsFunc(ms, func(m *member) bool { return m.id == id })
 	})
 }

@@ -46,11 +46,14 @@ type world struct {
 	epoch      adminapi.Epoch
 	founders   int          // as in the ConfigMap
 	links      render.Links // likewise
+
+	recoveries []v1alpha1.ZKRecovery
 }
 
 type template struct {
 	pods            int
 	revision, image string
+	recovery        render.Recovery
 }
 
 // The StatefulSet controller acts on the template that it last saw.
@@ -64,13 +67,15 @@ type modelPod struct {
 	founders                 int          // as in the ConfigMap when the process started
 	links                    render.Links // likewise
 	// trusts is the newest CA that the kubelet has given the pod.
-	trusts string
+	trusts   string
+	recovery render.Recovery // as in its arguments
 }
 
 type modelClaim struct {
 	Claim
 	node       *modelNode
 	membership *quorum.Config // nil on an empty volume
+	life       int            // the recoveries that its stamp counts
 }
 
 type modelNode struct {
@@ -188,7 +193,7 @@ func (w *world) runControllers(s render.Seat) {
 	case p != nil && s.Ordinal >= set.seen.pods:
 		p.Terminating = true
 	case p == nil && s.Ordinal < set.seen.pods:
-		w.pods[s] = &modelPod{seat: s, Pod: Pod{UID: w.newUID(), Revision: set.seen.revision, Image: set.seen.image, Since: w.now, Labels: Labels{InService: true}}}
+		w.pods[s] = &modelPod{seat: s, recovery: set.seen.recovery, Pod: Pod{Recoveries: set.seen.recovery.Count, UID: w.newUID(), Revision: set.seen.revision, Image: set.seen.image, Since: w.now, Labels: Labels{InService: true}}}
 	case p != nil && p.node == nil && !p.Terminating:
 		w.schedule(p)
 	}
@@ -225,6 +230,7 @@ func (w *world) runKubelet(p *modelPod) {
 	case p.Image == missingImage || p.crashed:
 		p.Failing, p.Trouble = true, "cannot run"
 	case !p.running:
+		w.enterLife(p)
 		p.running, p.Failing, p.founders, p.links, p.trusts = true, false, w.founders, w.links, w.authority()
 		for _, other := range w.pods {
 			if other.running && other.links.Next() != p.links && other.links != p.links {
@@ -236,9 +242,26 @@ func (w *world) runKubelet(p *modelPod) {
 	}
 }
 
+func (w *world) enterLife(p *modelPod) {
+	c := w.claims[p.seat]
+	switch {
+	case c.life >= p.Recoveries:
+		return
+	case p.recovery.Pending && p.recovery.Survivor == p.seat:
+		w.membership = w.config([]render.Seat{p.seat}).WithVersion(w.membership.Version() + 1)
+		c.membership = w.membership
+	case c.membership != nil && p.recovery.Pending:
+		w.fail("%v set its files aside before the survivor had led", p.seat)
+	default:
+		c.membership = nil
+	}
+	c.life = p.Recoveries
+}
+
 func (w *world) runMember(p *modelPod) {
 	able := func(p *modelPod) bool { return p != nil && p.running && p.Image != muteImage }
 	switch {
+	case w.leader != nil && p.Recoveries != w.leader.Recoveries:
 	case w.leader == p && w.pending != nil:
 		w.commit()
 	case w.leader != nil:
@@ -321,7 +344,7 @@ func (w *world) report(p *modelPod) *adminapi.Status {
 
 func (w *world) observe() Observed {
 	o := Observed{Ensemble: w.Ensemble, Authority: w.authority(), Now: w.now, Sets: map[render.Group]Set{}, Pods: map[render.Seat]Pod{}}
-	o.ZKEnsemble = w.DeepCopy()
+	o.ZKEnsemble, o.Recoveries = w.DeepCopy(), slices.Clone(w.recoveries)
 	for g, set := range w.sets {
 		o.Sets[g] = Set{Pods: set.spec.pods, Revision: set.spec.revision, Current: set.spec == set.seen}
 	}
@@ -373,6 +396,7 @@ func (w *world) writes(o Observed, p Plan) []func() bool {
 			return true
 		},
 		func() bool { w.Identity = p.Identity; return true },
+		func() bool { copy(w.recoveries, p.Recoveries); return true },
 		func() bool {
 			w.founders, w.links, w.budget = p.Identity.Founders, p.Identity.Links, p.Shape.Voting
 			return true
@@ -399,7 +423,7 @@ func (w *world) applySet(g render.Group, o Observed, p Plan) bool {
 	pods := p.Shape.Pods[g]
 	if g == render.Voters && !o.Spec.Hibernated && pods < w.sets[g].spec.pods {
 		for _, c := range []*quorum.Config{w.membership, w.pending} {
-			if c != nil && len(c.Voters()) > pods {
+			if c != nil && int(slices.Max(c.Voters())) > pods {
 				w.fail("a voter lost its pod before its vote: %d pods for\n%v", pods, c)
 			}
 		}
@@ -408,7 +432,7 @@ func (w *world) applySet(g render.Group, o Observed, p Plan) bool {
 		w.fail("%d pods while %d may found an ensemble", pods, p.Identity.Founders)
 	}
 	o.Identity = p.Identity
-	w.sets[g].spec = template{pods, o.Revision(), o.Spec.Image}
+	w.sets[g].spec = template{pods, o.Revision(), o.Spec.Image, p.Identity.Recovery}
 	return true
 }
 
@@ -461,6 +485,8 @@ func (w *world) perform(action Action) bool {
 		}
 		w.log = append(w.log, "force "+w.names.Pod(a.Seat))
 		w.remove(w.pods[a.Seat])
+	case Remove:
+		w.pods[a.Seat].Terminating = true
 	case Handoff:
 		if to := w.pods[a.To]; !to.synced || !w.votes(a.To) || w.pods[a.Leader] != w.leader {
 			w.fail("impossible hand-off %+v", a)
@@ -491,7 +517,8 @@ func (w *world) propose(change adminapi.MembershipChange) {
 	if err != nil || change.From != w.membership.Version() || w.pending != nil || !next.IsVoter(w.names.ID(w.leader.seat)) {
 		w.fail("impossible change %+v: %v", change, err)
 	}
-	for _, s := range render.Voters.Seats(len(next.Voters())) {
+	for _, id := range next.Voters() {
+		s := voter(int(id) - 1)
 		if p := w.pods[s]; !w.votes(s) && (p == nil || !p.synced || !slices.Contains(w.budget, s) || s.Ordinal >= w.sets[s.Group].seen.pods) {
 			w.fail("%v was given a vote before it was synced, guarded and sure to stay", s)
 		}

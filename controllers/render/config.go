@@ -60,15 +60,15 @@ func (e Ensemble) ConfigWarnings() []string {
 
 // zooCfg returns a file that the server's own reader has accepted, so that a slip in the spec crashes no pod.
 // Its server lines only tell an empty member whom to ask: the membership is the ensemble's own.
-func (e Ensemble) zooCfg(shape Shape) (string, error) {
+func (e Ensemble) zooCfg(shape Shape) (string, zoocfg.Config, error) {
 	given := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(e.Spec.Config)) {
 		name := zoocfg.CanonicalKey(key)
 		if zoocfg.IsSecret(name) {
-			return "", fmt.Errorf("%s is a secret, which no ConfigMap may hold; use spec.auth or spec.tls", key)
+			return "", zoocfg.Config{}, fmt.Errorf("%s is a secret, which no ConfigMap may hold; use spec.auth or spec.tls", key)
 		}
 		if _, twice := given[name]; twice {
-			return "", fmt.Errorf("%s is given twice, also as %s", name, key)
+			return "", zoocfg.Config{}, fmt.Errorf("%s is given twice, also as %s", name, key)
 		}
 		given[name] = string(e.Spec.Config[key])
 	}
@@ -76,17 +76,24 @@ func (e Ensemble) zooCfg(shape Shape) (string, error) {
 	settings := merged(defaultSettings(), given, e.OwnedSettings())
 
 	var text strings.Builder
+	if old := e.OldMembership(); old != nil {
+		// An Apache member drops its link on meeting a transaction that is over its own limit.
+		settings["jute.maxbuffer"] = strconv.Itoa(e.Identity.Origin.MaxBuffer)
+		for _, server := range old.Members() {
+			fmt.Fprintln(&text, server)
+		}
+	}
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		text.WriteString(zoocfg.Line(key, settings[key]))
 	}
 	for _, s := range append(Voters.Seats(voters), Observers.Seats(shape.Pods[Observers])...) {
 		fmt.Fprintln(&text, NamesOf(e.ZKEnsemble).Server(s))
 	}
-	_, _, err := zoocfg.Load(zooCfgFile, func(path string) ([]byte, error) {
+	cfg, _, err := zoocfg.Load(zooCfgFile, func(path string) ([]byte, error) {
 		if path != zooCfgFile {
 			return nil, fs.ErrNotExist
 		}
 		return []byte(text.String()), nil
 	})
-	return text.String(), err
+	return text.String(), cfg, err
 }

@@ -1,6 +1,9 @@
 package render
 
 import (
+	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -26,6 +29,8 @@ const (
 	annotationFounders     = "zkensemble.io/founders"
 	annotationDefaultImage = "zkensemble.io/default-image"
 	annotationLinks        = "zkensemble.io/links"
+	annotationOrigin       = "zkensemble.io/origin"
+	annotationRecovery     = "zkensemble.io/recovery"
 )
 
 // maxVoters is how many voters' keys exist from the start, so that the pod template need not change with scaling.
@@ -44,6 +49,8 @@ type Identity struct {
 	DefaultImage string
 	// Founders is the number of voters that may found the ensemble, or zero once it has served.
 	Founders int
+	Origin   Origin
+	Recovery Recovery
 }
 
 // IdentityOf reads what [Names.IdentitySecret] wrote. With an error, it returns as much as there is.
@@ -63,6 +70,10 @@ func IdentityOf(s *corev1.Secret) (Identity, error) {
 		if pod, is := strings.CutSuffix(key, memberKeySuffix); is {
 			id.Keyring.MemberKeys[pod] = value
 		}
+	}
+	decode := func(key string) []byte { return []byte(cmp.Or(s.Annotations[key], "{}")) }
+	if err := errors.Join(json.Unmarshal(decode(annotationOrigin), &id.Origin), json.Unmarshal(decode(annotationRecovery), &id.Recovery)); err != nil {
+		return id, fmt.Errorf("the Secret %s has a damaged %s or %s; restore it: %w", s.Name, annotationOrigin, annotationRecovery, err)
 	}
 	for _, key := range []string{keyID, keySecret} {
 		if len(s.Data[key]) == 0 {
@@ -87,6 +98,7 @@ func (n Names) IdentitySecret(id Identity) *corev1.Secret {
 	}
 	s.Annotations = map[string]string{
 		annotationDefaultImage: id.DefaultImage, annotationFounders: strconv.Itoa(id.Founders), annotationLinks: id.Links.String(),
+		annotationOrigin: string(encode(id.Origin)), annotationRecovery: string(encode(id.Recovery)),
 	}
 	return s
 }

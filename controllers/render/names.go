@@ -77,11 +77,16 @@ func Volumes(s v1alpha1.Storage) map[Volume]v1alpha1.Volume {
 type Names struct {
 	namespace, name string
 	firstID         quorum.ServerID
+	predecessor     v1alpha1.Predecessor
 }
 
 // NamesOf returns the names of e's parts.
 func NamesOf(e *v1alpha1.ZKEnsemble) Names {
-	return Names{e.Namespace, e.Name, quorum.ServerID(e.Spec.FirstID)}
+	n := Names{namespace: e.Namespace, name: e.Name, firstID: quorum.ServerID(e.Spec.FirstID)}
+	if adopt := bootstrapOf(e).Adopt; adopt != nil {
+		n.predecessor = adopt.From
+	}
+	return n
 }
 
 // Set names a group's StatefulSet and its clients' Service.
@@ -150,7 +155,19 @@ func (n Names) labels() map[string]string {
 	return merged(n.Owned(), map[string]string{"app.kubernetes.io/name": "zkensemble", "app.kubernetes.io/instance": n.name})
 }
 
-func (n Names) peers() string  { return n.name + "-peers" }
+// Tasks returns the labels that match the pods of the ensemble's tasks. No Service or policy of the members selects them.
+func (n Names) Tasks() map[string]string {
+	return map[string]string{LabelManagedBy: Manager, v1alpha1.LabelTaskOf: n.name}
+}
+
+// peers has the name that both predecessors give it, if the ensemble is adopted, because clients may list each pod by it.
+func (n Names) peers() string {
+	if n.predecessor != "" {
+		return n.name + "-headless"
+	}
+	return n.name + "-peers"
+}
+
 func (n Names) config() string { return n.name + "-config" }
 
 // Hosts end in .svc, and the pod's search path supplies the cluster's domain, whatever that is.

@@ -81,6 +81,10 @@ func (e Ensemble) networkPolicy() *networkingv1.NetworkPolicy {
 	if len(scrapers) == 0 {
 		scrapers = []networkingv1.NetworkPolicyPeer{{NamespaceSelector: namespaceNamed(scrapersNamespace)}}
 	}
+	linked := []networkingv1.NetworkPolicyPeer{{PodSelector: &members}}
+	if stage := e.Identity.Origin.Stage; stage == Checking || stage == Migrating {
+		linked = slices.Concat(neighbours, spec.AllowFrom) // The old members are among these.
+	}
 	return &networkingv1.NetworkPolicy{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy"},
 		ObjectMeta: n.meta(n.name),
@@ -88,7 +92,7 @@ func (e Ensemble) networkPolicy() *networkingv1.NetworkPolicy {
 			PodSelector: members,
 			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
 			Ingress: []networkingv1.NetworkPolicyIngressRule{
-				admit(linkPorts, networkingv1.NetworkPolicyPeer{PodSelector: &members}),
+				admit(linkPorts, linked...),
 				admit(e.clientPorts(), slices.Concat(neighbours, spec.AllowFrom)...),
 				admit(adminPorts, append(slices.Concat(neighbours, scrapers), operator)...),
 			},

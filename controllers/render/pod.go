@@ -58,6 +58,7 @@ func (e Ensemble) podTemplate(g Group) (corev1.PodTemplateSpec, error) {
 		AnnotationRevision:     e.Revision(),
 		AnnotationAuthority:    string(e.Identity.Keyring.Authority()),
 		AnnotationCertificates: e.Identity.CertificatesVersion(),
+		AnnotationRecoveries:   strconv.Itoa(e.Identity.Recovery.Count),
 		annotationLinks:        e.Identity.Links.String(),
 	})
 	return pod, nil
@@ -143,8 +144,9 @@ func (e Ensemble) container(g Group) corev1.Container {
 	}
 	c.Args = append(c.Args, "--log-level-file="+logLevelDir+"/"+logLevelFile)
 	for _, v := range slices.Sorted(maps.Keys(Volumes(e.Spec.Storage))) {
-		c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: string(v), MountPath: v.dir()})
+		c.VolumeMounts = append(c.VolumeMounts, e.volumeMount(v))
 	}
+	c.Args = append(c.Args, e.recoveryArgs()...)
 	return c
 }
 

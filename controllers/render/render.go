@@ -34,6 +34,8 @@ type Shape struct {
 	Pods map[Group]int
 	// Voting are the pods that have a vote or are about to. The disruption budget guards them.
 	Voting []Seat
+	// Withheld means that there must be no members yet, and that their names may still be another's.
+	Withheld bool
 }
 
 // Ensemble is all that goes into an ensemble's objects, other than their Shape.
@@ -64,30 +66,41 @@ func (e Ensemble) Revision() string {
 		TLS         *v1alpha1.TLS                   `json:",omitempty"`
 		Auth        v1alpha1.Auth                   `json:",omitzero"`
 		Links       Links                           `json:",omitempty"`
+		Recoveries  int                             `json:",omitempty"`
 		Credentials []string
 	}{
 		e.image(), e.Spec.Resources, e.Spec.Config, e.Spec.PodTemplate, e.Annotations[v1alpha1.AnnotationRestart],
-		tls, e.Spec.Auth, e.Identity.Links, []string{e.Identity.Secret, string(e.Identity.Keyring.AuthorityKey)},
+		tls, e.Spec.Auth, e.Identity.Links, e.Identity.Recovery.Count, []string{e.Identity.Secret, string(e.Identity.Keyring.AuthorityKey)},
 	})
 }
 
 // Hash returns a short digest of a value's JSON.
 func Hash[T any](value T) string {
+	sum := sha256.Sum256(encode(value))
+	return hex.EncodeToString(sum[:8])
+}
+
+func encode[T any](value T) []byte {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		panic(err) // API objects always have a JSON form.
 	}
-	sum := sha256.Sum256(encoded)
-	return hex.EncodeToString(sum[:8])
+	return encoded
 }
 
 // Objects returns the ensemble's objects, other than its Secret, in the order to apply them: a pod's
 // configuration, policy and budget come before the pod. An error means that the spec is invalid.
 func (e Ensemble) Objects(shape Shape) ([]Object, error) {
 	n := NamesOf(e.ZKEnsemble)
-	zooCfg, err := e.zooCfg(shape)
+	zooCfg, _, err := e.zooCfg(shape)
 	if err != nil {
 		return nil, fmt.Errorf("spec.config: %w", err)
+	}
+	if _, err := e.NextBackup(e.CreationTimestamp.Time); err != nil {
+		return nil, fmt.Errorf("spec.backup.schedule: %w", err)
+	}
+	if shape.Withheld {
+		return e.objectsForCheck(), nil
 	}
 	objects := []Object{
 		n.configMap(n.config(), map[string]string{zooCfgFile: zooCfg}),
@@ -105,6 +118,11 @@ func (e Ensemble) Objects(shape Shape) ([]Object, error) {
 	if len(shape.Voting) > 0 {
 		objects = append(objects, n.budget(shape.Voting))
 	}
+	if n.FormerService() != n.Set(Voters) {
+		former := e.clientService(Voters)
+		former.Name = n.FormerService()
+		objects = append(objects, former)
+	}
 	for _, g := range Groups {
 		if g == Observers && e.Spec.Observers == 0 {
 			continue
@@ -116,6 +134,18 @@ func (e Ensemble) Objects(shape Shape) ([]Object, error) {
 		objects = append(objects, e.clientService(g), e.statefulSet(g, shape.Pods[g], pod))
 	}
 	return objects, nil
+}
+
+// objectsForCheck let the check of a live move be called back just as a member would be.
+func (e Ensemble) objectsForCheck() []Object {
+	switch {
+	case e.Identity.Origin.Stage != Checking:
+		return nil
+	case e.Spec.NetworkPolicy.Disabled:
+		return []Object{e.peersService()}
+	default:
+		return []Object{e.peersService(), e.networkPolicy()}
+	}
 }
 
 func (n Names) meta(name string) metav1.ObjectMeta {
@@ -202,22 +232,26 @@ func (n Names) budget(voting []Seat) *policyv1.PodDisruptionBudget {
 // so deleting or scaling it by mistake loses no data.
 func (e Ensemble) statefulSet(g Group, pods int, template corev1.PodTemplateSpec) *appsv1.StatefulSet {
 	n := NamesOf(e.ZKEnsemble)
-	set := &appsv1.StatefulSet{
+	return &appsv1.StatefulSet{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "StatefulSet"},
 		ObjectMeta: n.meta(n.Set(g)),
 		Spec: appsv1.StatefulSetSpec{
-			Replicas:            new(int32(pods)),
-			ServiceName:         n.peers(),
-			Selector:            &metav1.LabelSelector{MatchLabels: n.Selector(g)},
-			Template:            template,
-			PodManagementPolicy: appsv1.ParallelPodManagement,
-			UpdateStrategy:      appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
+			Replicas:             new(int32(pods)),
+			ServiceName:          n.peers(),
+			Selector:             &metav1.LabelSelector{MatchLabels: n.Selector(g)},
+			Template:             template,
+			PodManagementPolicy:  appsv1.ParallelPodManagement,
+			UpdateStrategy:       appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
+			VolumeClaimTemplates: e.claimTemplates(),
 		},
 	}
+}
+
+func (e Ensemble) claimTemplates() (templates []corev1.PersistentVolumeClaim) {
 	volumes := Volumes(e.Spec.Storage)
 	for _, name := range slices.Sorted(maps.Keys(volumes)) {
-		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, corev1.PersistentVolumeClaim{
-			ObjectMeta: metav1.ObjectMeta{Name: string(name), Annotations: map[string]string{AnnotationEnsembleID: e.Identity.ID}},
+		templates = append(templates, corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Name: string(name), Annotations: e.Identity.birthMarks()},
 			Spec: corev1.PersistentVolumeClaimSpec{
 				AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 				StorageClassName: volumes[name].StorageClassName,
@@ -225,5 +259,5 @@ func (e Ensemble) statefulSet(g Group, pods int, template corev1.PodTemplateSpec
 			},
 		})
 	}
-	return set
+	return templates
 }

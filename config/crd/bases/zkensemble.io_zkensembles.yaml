@@ -102,6 +102,272 @@ spec:
                 - message: superUser is a SASL user, so it needs usersSecretName or
                     jaasSecretName
                   rule: '!has(self.superUser) || has(self.usersSecretName) || has(self.jaasSecretName)'
+              backup:
+                description: Backup says where backups go, and when they are taken.
+                properties:
+                  claim:
+                    description: Claim is a directory on a claim that you have made.
+                    properties:
+                      name:
+                        description: Name is that of the PersistentVolumeClaim.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      path:
+                        description: Path is the directory on it. By default it is
+                          the root.
+                        maxLength: 512
+                        pattern: ^/?([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/|$))*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  keep:
+                    default: 7
+                    description: Keep is how many scheduled backups are kept. An older
+                      one is deleted only after a new one has been read back.
+                    format: int32
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                  s3:
+                    description: S3 is a bucket of any S3-compatible service.
+                    properties:
+                      bucket:
+                        description: Bucket must exist.
+                        maxLength: 63
+                        pattern: ^[a-z0-9][-a-z0-9.]+[a-z0-9]$
+                        type: string
+                      caSecretName:
+                        description: CASecretName names a Secret whose ca.crt vouches
+                          for the endpoint, in place of the public CAs.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      credentialsSecretName:
+                        description: CredentialsSecretName names a Secret with AWS_ACCESS_KEY_ID,
+                          AWS_SECRET_ACCESS_KEY and, optionally, AWS_SESSION_TOKEN.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      endpoint:
+                        description: Endpoint is the service's URL, with no path.
+                          By default it is Amazon's.
+                        maxLength: 270
+                        pattern: ^https?://[-A-Za-z0-9_.:\[\]]+/?$
+                        type: string
+                      prefix:
+                        description: Prefix is the folder in the bucket.
+                        maxLength: 512
+                        pattern: ^/?([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/|$))*$
+                        type: string
+                      region:
+                        description: Region is asked of the service if unset.
+                        maxLength: 63
+                        pattern: ^[-A-Za-z0-9_]*$
+                        type: string
+                      serviceAccountName:
+                        description: ServiceAccountName names an account to which
+                          the cluster gives an AWS identity, by IRSA or EKS Pod Identity.
+                        maxLength: 253
+                        type: string
+                    required:
+                    - bucket
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give credentialsSecretName, or the serviceAccountName
+                        of a workload identity
+                      rule: has(self.credentialsSecretName) != has(self.serviceAccountName)
+                  schedule:
+                    description: Schedule is a cron expression in UTC, such as "17
+                      * * * *" or "@daily". Without one, only a ZKBackup takes a backup.
+                    maxLength: 128
+                    pattern: ^[^=]*$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: give one of s3 and claim
+                  rule: has(self.s3) != has(self.claim)
+              bootstrap:
+                description: Bootstrap gives a new ensemble the data of a backup or
+                  of another ensemble.
+                properties:
+                  adopt:
+                    description: Adopt starts from the claims of an ensemble of the
+                      same name that a chart or another operator ran.
+                    properties:
+                      from:
+                        description: From is Bitnami, for its chart, or Pravega, for
+                          its operator.
+                        enum:
+                        - Bitnami
+                        - Pravega
+                        type: string
+                        x-kubernetes-validations:
+                        - message: cannot be changed
+                          rule: self == oldSelf
+                      resume:
+                        description: |-
+                          Resume is for an ensemble that is created again over claims that were adopted before.
+                          It says that the old servers have not run since, so that zkpeer's files are the newer.
+                        type: boolean
+                    required:
+                    - from
+                    type: object
+                  migrate:
+                    description: Migrate joins a running Apache ensemble and takes
+                      over its votes.
+                    properties:
+                      credentialsSecretName:
+                        description: CredentialsSecretName names a Secret with the
+                          username and password of a digest user who may reconfigure
+                          the old ensemble.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      from:
+                        description: From is the old ensemble's connect string, without
+                          a chroot.
+                        maxLength: 2048
+                        pattern: ^[-A-Za-z0-9_.:\[\]]+:[0-9]+(, ?[-A-Za-z0-9_.:\[\]]+:[0-9]+)*$
+                        type: string
+                      step:
+                        default: Check
+                        description: |-
+                          Step is Check, which changes nothing; Move, which takes over the votes; RollBack, which returns them;
+                          or Finish, which drops the old members and cannot be undone.
+                        enum:
+                        - Check
+                        - Move
+                        - RollBack
+                        - Finish
+                        type: string
+                        x-kubernetes-validations:
+                        - message: Finish comes after Move
+                          rule: self != 'Finish' || oldSelf in ['Move', 'Finish']
+                        - message: a move cannot be rolled back after Finish
+                          rule: self != 'RollBack' || oldSelf != 'Finish'
+                    required:
+                    - from
+                    type: object
+                  restore:
+                    description: Restore starts from a backup, or from a copy of a
+                      data directory.
+                    properties:
+                      claim:
+                        description: Claim is a directory on a claim that you have
+                          made.
+                        properties:
+                          name:
+                            description: Name is that of the PersistentVolumeClaim.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          path:
+                            description: Path is the directory on it. By default it
+                              is the root.
+                            maxLength: 512
+                            pattern: ^/?([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/|$))*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      file:
+                        description: File is a backup's name. Without one, claim is
+                          a dataDir; if it is not, the status lists the newest backups.
+                        maxLength: 255
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                        type: string
+                      logClaim:
+                        description: LogClaim is the dataLogDir, if the server had
+                          one.
+                        properties:
+                          name:
+                            description: Name is that of the PersistentVolumeClaim.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          path:
+                            description: Path is the directory on it. By default it
+                              is the root.
+                            maxLength: 512
+                            pattern: ^/?([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/|$))*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      s3:
+                        description: S3 is a bucket of any S3-compatible service.
+                        properties:
+                          bucket:
+                            description: Bucket must exist.
+                            maxLength: 63
+                            pattern: ^[a-z0-9][-a-z0-9.]+[a-z0-9]$
+                            type: string
+                          caSecretName:
+                            description: CASecretName names a Secret whose ca.crt
+                              vouches for the endpoint, in place of the public CAs.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          credentialsSecretName:
+                            description: CredentialsSecretName names a Secret with
+                              AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, optionally,
+                              AWS_SESSION_TOKEN.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          endpoint:
+                            description: Endpoint is the service's URL, with no path.
+                              By default it is Amazon's.
+                            maxLength: 270
+                            pattern: ^https?://[-A-Za-z0-9_.:\[\]]+/?$
+                            type: string
+                          prefix:
+                            description: Prefix is the folder in the bucket.
+                            maxLength: 512
+                            pattern: ^/?([-A-Za-z0-9_=][-A-Za-z0-9_=.]*(/|$))*$
+                            type: string
+                          region:
+                            description: Region is asked of the service if unset.
+                            maxLength: 63
+                            pattern: ^[-A-Za-z0-9_]*$
+                            type: string
+                          serviceAccountName:
+                            description: ServiceAccountName names an account to which
+                              the cluster gives an AWS identity, by IRSA or EKS Pod
+                              Identity.
+                            maxLength: 253
+                            type: string
+                        required:
+                        - bucket
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give credentialsSecretName, or the serviceAccountName
+                            of a workload identity
+                          rule: has(self.credentialsSecretName) != has(self.serviceAccountName)
+                      sha256:
+                        description: SHA256, if set, must be the file's. The checksums
+                          inside it are verified regardless.
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give one of s3 and claim
+                      rule: has(self.s3) != has(self.claim)
+                    - message: 'logClaim is for a data directory: give claim, and
+                        no file'
+                      rule: '!has(self.logClaim) || has(self.claim) && !has(self.file)'
+                    - message: sha256 is that of a file
+                      rule: '!has(self.sha256) || has(self.file)'
+                type: object
+                x-kubernetes-validations:
+                - message: give one of restore, adopt and migrate
+                  rule: '[has(self.restore), has(self.adopt), has(self.migrate)].exists_one(given,
+                    given)'
+                - message: the way of moving in cannot be changed
+                  rule: has(self.restore) == has(oldSelf.restore) && has(self.migrate)
+                    == has(oldSelf.migrate)
               chroots:
                 description: Chroots are nodes that the operator creates, with their
                   ancestors. It never changes or deletes a node.
@@ -511,7 +777,7 @@ spec:
                 type: integer
               paused:
                 description: Paused stops the operator from changing anything. It
-                  still reports, and renews certificates.
+                  still reports, renews certificates and takes backups.
                 type: boolean
               podTemplate:
                 description: PodTemplate is merged over the operator's pod template,
@@ -735,12 +1001,86 @@ spec:
               rule: '!has(self.auth) || !has(self.auth.required) || !self.auth.required
                 || has(self.auth.usersSecretName) || has(self.auth.jaasSecretName)
                 || (has(self.tls) && self.tls.clientCertificates != ''None'')'
+            - message: bootstrap is for a new ensemble; create another
+              rule: '!has(self.bootstrap) || has(oldSelf.bootstrap)'
+            - message: 'bootstrap.adopt cannot be added or removed: it says where
+                the files are, and names Services'
+              rule: (has(self.bootstrap) && has(self.bootstrap.adopt)) == (has(oldSelf.bootstrap)
+                && has(oldSelf.bootstrap.adopt))
           status:
             default:
               observedGeneration: -1
             description: ZKEnsembleStatus is what the operator last saw. Nothing in
               it moves with a client's write.
             properties:
+              backup:
+                description: Backup has the last success and the last failure.
+                properties:
+                  lastFailure:
+                    description: LastFailure is the newest backup that failed.
+                    properties:
+                      file:
+                        description: File is set if it succeeded.
+                        type: string
+                      message:
+                        description: Message is set if it failed.
+                        type: string
+                      name:
+                        description: Name is that of the ZKBackup.
+                        type: string
+                      time:
+                        description: Time is when it ended.
+                        format: date-time
+                        type: string
+                    required:
+                    - name
+                    - time
+                    type: object
+                  lastScheduleTime:
+                    description: LastScheduleTime is when the schedule last began
+                      a backup.
+                    format: date-time
+                    type: string
+                  lastSuccess:
+                    description: LastSuccess is the newest backup that succeeded.
+                    properties:
+                      file:
+                        description: File is set if it succeeded.
+                        type: string
+                      message:
+                        description: Message is set if it failed.
+                        type: string
+                      name:
+                        description: Name is that of the ZKBackup.
+                        type: string
+                      time:
+                        description: Time is when it ended.
+                        format: date-time
+                        type: string
+                    required:
+                    - name
+                    - time
+                    type: object
+                  nextScheduleTime:
+                    description: NextScheduleTime is when it is next due to.
+                    format: date-time
+                    type: string
+                type: object
+              bootstrap:
+                description: Bootstrap says what came of spec.bootstrap.
+                properties:
+                  outcome:
+                    description: Outcome says where the data came from. It is empty
+                      until that is over.
+                    type: string
+                  warnings:
+                    description: Warnings are what the check found that does not forbid
+                      the move.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               chroots:
                 description: Chroots lists the declared chroots that have been created.
                 items:

@@ -1,0 +1,44 @@
+package controllers
+
+import (
+	"fmt"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/zkensemble/zkensemble/api/v1alpha1"
+)
+
+func TestABootstrapChangesOnlyInSafeWays(t *testing.T) {
+	s := newSite(t)
+	const migrate, adopt = "{bootstrap: {migrate: {from: 'a:2181', step: %s}}}", "{bootstrap: {adopt: {from: Bitnami}}}"
+	for i, c := range []struct{ first, then, refusal string }{
+		{"{}", adopt, "for a new ensemble"},
+		{adopt, "{bootstrap: null}", "cannot be added or removed"},
+		{adopt, "{bootstrap: {adopt: {from: Pravega}}}", "cannot be changed"},
+		{"{bootstrap: {restore: {claim: {name: a}}}}", "{bootstrap: {restore: {claim: {path: a/../b}}}}", "should match"},
+		{"{bootstrap: {restore: {claim: {name: a}}}}", "{bootstrap: null}", ""},
+		{fmt.Sprintf(migrate, "Check"), fmt.Sprintf(migrate, "Finish"), "comes after Move"},
+		{fmt.Sprintf(migrate, "Finish"), fmt.Sprintf(migrate, "RollBack"), "cannot be rolled back"},
+	} {
+		name := fmt.Sprint("zk", i)
+		s.must(s.create(name, c.first))
+		s.expect(c.first+" then "+c.then, s.patch(s.ensemble(name), "spec: "+c.then), c.refusal)
+	}
+}
+
+func TestNothingIsFoundedOverAPredecessorsClaim(t *testing.T) {
+	t.Parallel()
+	for from, labels := range map[string]string{"Bitnami": "app.kubernetes.io/component: zookeeper", "Pravega": "app: zk, uid: its-uid"} {
+		s := newSite(t)
+		s.must(s.createYAML(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: %s, name: data-zk-1, labels: {%s}},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, s.namespace, labels)))
+		s.must(s.create("zk", "{}"))
+		s.startOperator("zkpeer:1.0.0")
+		s.awaitStall(v1alpha1.ReasonNameTaken, "adopt.from: "+from)
+		if kube.Get(t.Context(), client.ObjectKey{Namespace: s.namespace, Name: "zk"}, &appsv1.StatefulSet{}) == nil {
+			t.Errorf("there is a StatefulSet over a claim of %s", from)
+		}
+	}
+}
