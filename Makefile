@@ -63,7 +63,7 @@ test-compat: ## Test against Apache ZooKeeper's server and clients.
 	go test -tags compat -count=1 -timeout 20m ./test/compat/...
 
 bin/kubectl: | bin/envtest
-bin/controller-gen bin/golangci-lint bin/helm bin/kubectl bin/envtest:
+bin/controller-gen bin/golangci-lint bin/helm bin/kubectl bin/envtest bin/weed:
 	@hack/install-tool $(@F)
 
 -include test/*/targets.mk

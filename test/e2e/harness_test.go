@@ -122,8 +122,9 @@ func (s site) explainFailure() {
 		return
 	}
 	for _, args := range [][]string{
-		{"get", "zke", "-o=jsonpath={..status}"}, {"get", "pods,pvc,pdb", "-o=wide"}, {"events"},
+		{"get", "zke,zkb,zkr", "-o=jsonpath={..status}"}, {"get", "pods,pvc,pdb", "-o=wide"}, {"events"},
 		{"logs", "--prefix", "--tail=40", "-l", v1alpha1.LabelEnsemble},
+		{"logs", "--prefix", "-l", v1alpha1.LabelTaskOf},
 		{"logs", "-n", operatorNamespace, "--tail=30", "-l", "app.kubernetes.io/name=zkoperator"},
 	} {
 		out, _ := s.kubectlCommand(args...).CombinedOutput()
@@ -161,14 +162,22 @@ func (s site) apply(manifest string) {
 // create makes an ensemble that keeps off the safe node, and waits until it is Ready.
 func (s site) create(container, spec string) {
 	s.Helper()
+	s.declare(container, spec)
+	s.ready()
+}
+
+func (s site) declare(container, spec string) {
+	s.Helper()
 	s.apply(fmt.Sprintf(`
 apiVersion: zkensemble.io/v1alpha1
 kind: ZKEnsemble
 metadata: {name: orders}
-spec: {podTemplate: {spec: {containers: [{name: zkpeer, %s}],
-  affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
-  {matchExpressions: [{key: kubernetes.io/hostname, operator: NotIn, values: [%s]}]}]}}}}}, %s}`, container, safeNode, spec))
-	s.ready()
+spec: {podTemplate: {spec: {containers: [{name: zkpeer, %s}], affinity: {%s}}}, %s}`, container, offSafeNode(), spec))
+}
+
+func offSafeNode() string {
+	return "nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" +
+		"{matchExpressions: [{key: kubernetes.io/hostname, operator: NotIn, values: [" + safeNode + "]}]}]}}"
 }
 
 func (s site) change(spec string) {
@@ -351,7 +360,7 @@ func installWithHelm(t *testing.T, chart string) {
 func uninstall(t *testing.T) {
 	s := site{t, operatorNamespace}
 	s.output(exec.Command("helm", "uninstall", "zkoperator", "--namespace", operatorNamespace, "--ignore-not-found"))
-	s.kubectl("delete", "crd/zkensembles.zkensemble.io", "--ignore-not-found")
+	s.kubectl("delete", "crd", "zkensembles.zkensemble.io", "zkbackups.zkensemble.io", "zkrecoveries.zkensemble.io", "--ignore-not-found")
 }
 
 func power(s site, verb, node string) { s.output(exec.Command("hack/cluster", verb, node)) }

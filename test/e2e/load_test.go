@@ -20,8 +20,10 @@ type load struct {
 	acknowledged int
 }
 
-func startLoad(s site) *load {
-	l := &load{cmd: s.probeCommand("load", "orders"), acknowledged: -1}
+func startLoad(s site) *load { return startLoadOn(s, "orders") }
+
+func startLoadOn(s site, service string) *load {
+	l := &load{cmd: s.probeCommand("load", service), acknowledged: -1}
 	l.cmd.Stderr = os.Stderr
 	var askErr error
 	l.ask, askErr = l.cmd.StdinPipe()
@@ -51,6 +53,13 @@ func (l *load) check(s site) {
 		s.Fatal("the clients have lost something, or have not written")
 	}
 	l.acknowledged = report.Acknowledged
+}
+
+// hold stops the writing until the next check. The sessions go on.
+func (l *load) hold(s site) {
+	s.Helper()
+	fmt.Fprintln(l.ask, "hold")
+	s.must(l.answers.Decode(&struct{}{}))
 }
 
 func (l *load) finish(s site) {

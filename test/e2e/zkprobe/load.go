@@ -38,6 +38,9 @@ type writer struct {
 	longestPause time.Duration
 }
 
+// writing is locked while the load is on hold.
+var writing sync.RWMutex
+
 func load(host string) error {
 	writers := make([]*writer, sessions)
 	for i := range writers {
@@ -50,6 +53,12 @@ func load(host string) error {
 		go w.write()
 	}
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+		if input.Text() == "hold" {
+			writing.Lock()
+			fmt.Println("{}")
+			input.Scan()
+			writing.Unlock()
+		}
 		var r report
 		asked := time.Now()
 		for _, w := range writers {
@@ -87,7 +96,9 @@ func (w *writer) ephemeral() string { return w.dir + "-alive" }
 func (w *writer) write() {
 	for i := 0; ; i++ {
 		name := fmt.Sprint(i)
-		if _, err := w.conn.Create(w.dir+"/"+name, nil, 0, zk.WorldACL(zk.PermAll)); err == nil {
+		writing.RLock()
+		_, err := w.conn.Create(w.dir+"/"+name, nil, 0, zk.WorldACL(zk.PermAll))
+		if writing.RUnlock(); err == nil {
 			w.mu.Lock()
 			w.acknowledged = append(w.acknowledged, name)
 			w.longestPause, w.lastWrite = max(w.longestPause, time.Since(w.lastWrite)), time.Now()

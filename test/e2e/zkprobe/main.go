@@ -20,11 +20,12 @@ const usage = `usage: zkprobe COMMAND
   idle                     wait, so that the other commands can be run in this pod
   create HOST PATH DATA    create a node
   get HOST PATH            print a node's data
+  tree HOST                print every node
   srvr HOST                print a member's answer to srvr
   admin METHOD URL         print the status and body of an answer, showing the certificate in the input, if any
   tls-get HOST PATH        like get, over TLS; the input holds a certificate and its key, if any, and then the CAs
   sasl HOST USER PASSWORD  print the error code of a login over TLS, with the same input
-  load HOST                keep sessions writing; answer each line of input with a report
+  load HOST                keep sessions writing; answer each line of input with a report, or pause on "hold"
   write FILE TEXT          replace a file
   damage PATTERN...        overwrite a few bytes of each matching file`
 
@@ -58,6 +59,8 @@ func run(command string, args []string) error {
 		return getOverTLS(args[0], args[1])
 	case command == "sasl" && n == 3:
 		return logIn(args[0], args[1], args[2])
+	case command == "tree" && n == 1:
+		return withSession(args[0], net.DialTimeout, printTree)
 	case command == "srvr" && n == 1:
 		return srvr(args[0])
 	case command == "admin" && n == 2:

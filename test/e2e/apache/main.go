@@ -1,0 +1,35 @@
+// Command apache starts Apache ZooKeeper in a StatefulSet's pod, for the tests of moving in.
+//
+//	apache DATA_DIR SETTING...
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+func main() {
+	const java, config = "/jre/bin/java", "/tmp/zoo.cfg"
+	dataDir, pod := os.Args[1], os.Getenv("HOSTNAME")
+	ordinal, err := strconv.Atoi(pod[strings.LastIndexByte(pod, '-')+1:])
+	must(err)
+	must(os.MkdirAll(dataDir, 0o755))
+	must(os.WriteFile(filepath.Join(dataDir, "myid"), fmt.Appendln(nil, ordinal+1), 0o644))
+	must(os.WriteFile(config, []byte("dataDir="+dataDir+"\n"+strings.Join(os.Args[2:], "\n")+"\n"), 0o644))
+	must(syscall.Exec(java, []string{
+		java, "-cp", "/jars/*", "-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+		"-Dsun.net.inetaddr.ttl=1", "-Dsun.net.inetaddr.negative.ttl=0", "-Dzookeeper.admin.enableServer=false", "-Dzookeeper.jmx.log4j.disable=true",
+		"org.apache.zookeeper.server.quorum.QuorumPeerMain", config,
+	}, os.Environ()))
+}
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
