@@ -62,7 +62,8 @@ func TestSpecsOnApply(t *testing.T) {
 		"{tls: {clientCertificates: Required}}": "needs clientCASecretName", "{tls: {clientCASecretName: a}}": "no effect",
 		"{tls: {secretName: a, clientCertificates: Optional}, auth: {required: true}}": "", "{tls: {}, auth: {required: true}}": "refuse every client",
 		"{auth: {superUser: a}}": "is a SASL user", "{auth: {usersSecretName: a, jaasSecretName: b}}": "not both", "{auth: {usersSecretName: ../a}}": "usersSecretName",
-		"{config: {admin.tokenFile: x}}": "admin port", "{config: {ssl.enabledProtocols: TLSv1.3}}": "",
+		"{config: {admin.tokenFile: x}}": "admin port", "{config: {ssl.enabledProtocols: TLSv1.3}}": "", "{config: {admin.needClientAuth: x}}": "admin port",
+		"{resources: {limits: {cpu: 1, memory: 1e9}, requests: {cpu: '0.5'}}}": "", "{resources: {limits: {cpu: '1e1.5'}}}": "quantity", "{resources: {requests: {cpu: '1e1.5'}}}": "quantity",
 	}
 	withAll := &v1alpha1.ZKEnsemble{Spec: v1alpha1.ZKEnsembleSpec{
 		Storage: v1alpha1.Storage{Log: &v1alpha1.Volume{}}, TLS: &v1alpha1.TLS{ClientCertificates: v1alpha1.ClientCertificatesRequired},
@@ -70,7 +71,9 @@ func TestSpecsOnApply(t *testing.T) {
 	}}
 	for key := range (render.Ensemble{ZKEnsemble: withAll}).OwnedSettings() {
 		family := regexp.MustCompile(`^\w+(\.\w+)?`).FindString(key)
-		cases["{config: {"+key+": x}}"], cases["{config: {zookeeper."+key+": x}}"] = family, family
+		for repeats := range 3 { // The operator takes one prefix off, and the member another.
+			cases["{config: {"+strings.Repeat("zookeeper.", repeats)+key+": x}}"] = family
+		}
 	}
 	for spec, refusal := range cases {
 		s.expect(spec, s.create(fmt.Sprint("e", counter.Add(1)), spec), refusal)

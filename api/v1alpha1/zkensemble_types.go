@@ -74,7 +74,7 @@ type ZKEnsembleSpec struct {
 	Image string `json:"image,omitempty"`
 
 	// Resources are those of each member. By default it requests 100m of CPU and 256Mi of memory, and has no limits.
-	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+	Resources Resources `json:"resources,omitzero"`
 
 	// Storage describes each member's volumes.
 	// +kubebuilder:default={}
@@ -83,9 +83,9 @@ type ZKEnsembleSpec struct {
 	// Config holds zoo.cfg keys. Those that the operator owns are refused.
 	// +kubebuilder:validation:MaxProperties=128
 	// +kubebuilder:validation:XValidation:rule="self.all(k, k.matches('^[A-Za-z0-9_.-]+$'))",message="a key holds only letters, digits, dots, hyphens and underscores"
-	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])?((server|group|weight)[.].*|dataDir|dataLogDir|dynamicConfigFile|clientPort|clientPortAddress|peerType|standaloneEnabled|reconfigEnabled|membershipInDataDir|quorumListenOnAllIPs|leaderServes|foundEnsemble|ensembleIdFile|ensembleSecretFile|admin[.](enableServer|serverAddress|serverPort))$'))",message="the operator owns the membership, directories, ports and identity: remove any of server.N, group.N, weight.N, dataDir, dataLogDir, dynamicConfigFile, clientPort, clientPortAddress, peerType, standaloneEnabled, reconfigEnabled, membershipInDataDir, quorumListenOnAllIPs, leaderServes, foundEnsemble, ensembleIdFile, ensembleSecretFile, admin.enableServer, admin.serverAddress and admin.serverPort"
-	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])?(sslQuorum|sessionPasswords|ssl[.]quorum[.].*|(admin[.]|client[.])?portUnification|admin[.](operatorOnly|forceHttps|tokenFile))$'))",message="the operator secures the members' links and the admin port: remove any of sslQuorum, sessionPasswords, ssl.quorum.*, portUnification, client.portUnification, admin.portUnification, admin.operatorOnly, admin.forceHttps and admin.tokenFile"
-	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])?(secureClientPort.*|ssl[.](clientAuth|(key|trust)Store[.].*)|sasl[.]usersDir|java[.]security[.]auth[.]login[.]config|superUser|enforce[.]auth[.].*)$'))",message="use spec.tls and spec.auth in place of secureClientPort, ssl.clientAuth, ssl.keyStore.*, ssl.trustStore.*, sasl.usersDir, java.security.auth.login.config, superUser and enforce.auth.*"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])*((server|group|weight)[.].*|dataDir|dataLogDir|dynamicConfigFile|clientPort|clientPortAddress|peerType|standaloneEnabled|reconfigEnabled|membershipInDataDir|quorumListenOnAllIPs|leaderServes|foundEnsemble|ensembleIdFile|ensembleSecretFile|admin[.](enableServer|serverAddress|serverPort))$'))",message="the operator owns the membership, directories, ports and identity: remove any of server.N, group.N, weight.N, dataDir, dataLogDir, dynamicConfigFile, clientPort, clientPortAddress, peerType, standaloneEnabled, reconfigEnabled, membershipInDataDir, quorumListenOnAllIPs, leaderServes, foundEnsemble, ensembleIdFile, ensembleSecretFile, admin.enableServer, admin.serverAddress and admin.serverPort"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])*(sslQuorum|sessionPasswords|ssl[.]quorum[.].*|(admin[.]|client[.])?portUnification|admin[.](operatorOnly|forceHttps|needClientAuth|tokenFile))$'))",message="the operator secures the members' links and the admin port: remove any of sslQuorum, sessionPasswords, ssl.quorum.*, portUnification, client.portUnification, admin.portUnification, admin.operatorOnly, admin.forceHttps, admin.needClientAuth and admin.tokenFile"
+	// +kubebuilder:validation:XValidation:rule="!self.exists(k, k.matches('^(zookeeper[.])*(secureClientPort.*|ssl[.](clientAuth|(key|trust)Store[.].*)|sasl[.]usersDir|java[.]security[.]auth[.]login[.]config|superUser|enforce[.]auth[.].*)$'))",message="use spec.tls and spec.auth in place of secureClientPort, ssl.clientAuth, ssl.keyStore.*, ssl.trustStore.*, sasl.usersDir, java.security.auth.login.config, superUser and enforce.auth.*"
 	Config map[string]ConfigValue `json:"config,omitempty"`
 
 	// PodTemplate is merged over the operator's pod template, as by kubectl patch. The member's container is named zkpeer.
@@ -124,6 +124,18 @@ type ZKEnsembleSpec struct {
 
 	// Hibernated removes every pod and keeps the data.
 	Hibernated bool `json:"hibernated,omitempty"`
+}
+
+// Resources are a container's. Kubernetes' own schema admits quantities that its parser does not,
+// and one ensemble that cannot be decoded would stop the operator from listing any.
+type Resources struct {
+	// +kubebuilder:validation:MaxProperties=8
+	// +kubebuilder:validation:XValidation:rule="self.all(k, isQuantity(string(self[k])))",message="each must be a quantity, as in 500m or 2Gi"
+	Limits corev1.ResourceList `json:"limits,omitempty"`
+
+	// +kubebuilder:validation:MaxProperties=8
+	// +kubebuilder:validation:XValidation:rule="self.all(k, isQuantity(string(self[k])))",message="each must be a quantity, as in 500m or 2Gi"
+	Requests corev1.ResourceList `json:"requests,omitempty"`
 }
 
 // ConfigValue is the value of a zoo.cfg key, written as a string or an integer.

@@ -158,6 +158,8 @@ func TestWhatTheOperatorDoes(t *testing.T) {
 		}, "wipe zk-0, force zk-0", allIsWell},
 		{"two requests are taken in turn", 3, func(w *world) { w.pod(0).Replace, w.pod(1).Replace = true, true },
 			"wipe zk-0, evict zk-0, wipe zk-1, evict zk-1", allIsWell},
+		{"a claim that is already deleted goes before a request", 3, func(w *world) { w.claims[voter(1)].Terminating, w.pod(0).Replace = true, true },
+			"evict zk-1, wipe zk-0, evict zk-0", allIsWell},
 		{
 			"nothing is wiped unless the others hold a quorum", 3, func(w *world) { w.crash(0); w.pod(1).Replace = true },
 			"", "[Stalled Available] Replacing: waiting to replace zk-1: zk-0 is failing",

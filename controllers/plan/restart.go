@@ -104,6 +104,9 @@ func (v *view) replaceMember(m *member) Step {
 	case m.Terminating && len(action.Claims) == 0 && !action.Force:
 		return v.waitFor(reason, "replace "+m.name, members{m})
 	case v.inSync(m):
+		if losing := others.where(v.hasVote).where((*member).losingClaim); len(losing) > 0 && !m.losingClaim() {
+			return wait(reason, "waiting to replace %s until %s, whose claim is deleted, has a new one", m.name, losing[0].name)
+		}
 		if blocked := v.clearToStop(reason, m, v.members.where(v.hasVote)); !blocked.Done() {
 			return blocked
 		}

@@ -45,7 +45,7 @@ func (v *view) observerPods() int {
 // currentPods is the size of the group's StatefulSet, or what that was if it is missing.
 func (v *view) currentPods(g render.Group) int {
 	if set, exists := v.Sets[g]; exists {
-		return set.Pods
+		return min(set.Pods, render.MaxSeats)
 	}
 	return podsToSeat(g, slices.DeleteFunc(slices.Collect(maps.Keys(v.Pods)), func(s render.Seat) bool { return v.Pods[s].Terminating }))
 }

@@ -40,6 +40,9 @@ var Groups = []Group{Voters, Observers}
 
 const observerIDOffset = 100
 
+// MaxSeats is more than a group can have, since ids end at 254. It bounds what a name or a member's report can make the operator allocate.
+const MaxSeats = 254
+
 // Seat is a member's place in its ensemble. Its id, pod, claims and address all follow from it.
 type Seat struct {
 	Group   Group
@@ -118,7 +121,7 @@ func (n Names) ID(s Seat) quorum.ServerID {
 func (n Names) SeatOfPod(name string) (Seat, bool) {
 	ordinal, err := strconv.Atoi(name[strings.LastIndexByte(name, '-')+1:])
 	for _, g := range Groups {
-		if s := (Seat{g, ordinal}); err == nil && n.Pod(s) == name {
+		if s := (Seat{g, ordinal}); err == nil && ordinal < MaxSeats && n.Pod(s) == name {
 			return s, true
 		}
 	}

@@ -164,14 +164,13 @@ func probe(path string, periodSeconds, failures int32) *corev1.Probe {
 }
 
 // A resource that has only a limit is left alone: Kubernetes then requests the limit.
-func withDefaultRequests(given corev1.ResourceRequirements) corev1.ResourceRequirements {
+func withDefaultRequests(given v1alpha1.Resources) corev1.ResourceRequirements {
 	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("256Mi")}
 	for name := range given.Limits {
 		delete(requests, name)
 	}
 	maps.Copy(requests, given.Requests)
-	given.Requests = requests
-	return given
+	return corev1.ResourceRequirements{Limits: given.Limits, Requests: requests}
 }
 
 // limitHeap has Go collect garbage harder before the kernel would kill the container.

@@ -59,7 +59,7 @@ func (e Ensemble) Revision() string {
 	}
 	return Hash(struct {
 		Image       string
-		Resources   corev1.ResourceRequirements     `json:",omitzero"`
+		Resources   v1alpha1.Resources              `json:",omitzero"`
 		Config      map[string]v1alpha1.ConfigValue `json:",omitempty"`
 		PodTemplate *runtime.RawExtension           `json:",omitempty"`
 		Restart     string                          `json:",omitempty"`

@@ -165,7 +165,7 @@ func TestRevisionChangesOnlyWhenARestartIsNeeded(t *testing.T) {
 
 func TestSimilarNamesAreNotConfused(t *testing.T) {
 	n := NamesOf(ensemble(t, "{}").ZKEnsemble)
-	for _, name := range []string{"orders", "orders-", "orders-1-0", "orders-01", "orders-+1", "orders-b-0", "my-orders-0", "orders-observer"} {
+	for _, name := range []string{"orders", "orders-", "orders-1-0", "orders-01", "orders-+1", "orders-b-0", "my-orders-0", "orders-observer", "orders-1000000000"} {
 		if seat, ok := n.SeatOfPod(name); ok {
 			t.Errorf("%s was taken for %v", name, seat)
 		}

@@ -1,7 +1,9 @@
 package adminapi
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -17,7 +19,11 @@ import (
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
-const maxErrorText = 4096
+const (
+	maxErrorText = 4096
+	// maxReport is far more than the status of a leader of 254 members takes.
+	maxReport = 1 << 20
+)
 
 // Client calls one member. The context of each call bounds its time.
 type Client struct {
@@ -58,13 +64,15 @@ func (c Client) Watch(ctx context.Context, report func(Status)) error {
 		return err
 	}
 	defer body.Close()
-	for lines := json.NewDecoder(body); ; {
+	lines := bufio.NewScanner(body)
+	for lines.Buffer(nil, maxReport); lines.Scan(); {
 		var s Status
-		if err := lines.Decode(&s); err != nil {
+		if err := json.Unmarshal(lines.Bytes(), &s); err != nil {
 			return fmt.Errorf("watch %s: %w", c.URL, err)
 		}
 		report(s)
 	}
+	return fmt.Errorf("watch %s: %w", c.URL, cmp.Or(lines.Err(), io.EOF))
 }
 
 // Snapshot streams an uncompressed snapshot file that holds every write acknowledged before the call.
@@ -101,7 +109,7 @@ func get[T Status | Digest](ctx context.Context, c Client, path string) (T, erro
 		return reply, err
 	}
 	defer body.Close()
-	if err := json.NewDecoder(body).Decode(&reply); err != nil {
+	if err := json.NewDecoder(io.LimitReader(body, maxReport)).Decode(&reply); err != nil {
 		return reply, fmt.Errorf("read %s%s: %w", c.URL, path, err)
 	}
 	return reply, nil
@@ -138,10 +146,9 @@ func (c Client) request(ctx context.Context, method, path string, body []byte) (
 	if c.Token != "" && (method == http.MethodPost || path == PathSnapshot) {
 		req.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	client := c.HTTP
-	if client == nil {
-		client = http.DefaultClient
-	}
+	client := *cmp.Or(c.HTTP, http.DefaultClient)
+	// No member redirects, and the next address would have proved nothing.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	resp, err := client.Do(req)
 	if err != nil {
 		return nil, err

@@ -441,16 +441,17 @@ spec:
                     quorumListenOnAllIPs, leaderServes, foundEnsemble, ensembleIdFile,
                     ensembleSecretFile, admin.enableServer, admin.serverAddress and
                     admin.serverPort'
-                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])?((server|group|weight)[.].*|dataDir|dataLogDir|dynamicConfigFile|clientPort|clientPortAddress|peerType|standaloneEnabled|reconfigEnabled|membershipInDataDir|quorumListenOnAllIPs|leaderServes|foundEnsemble|ensembleIdFile|ensembleSecretFile|admin[.](enableServer|serverAddress|serverPort))$''))'
+                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])*((server|group|weight)[.].*|dataDir|dataLogDir|dynamicConfigFile|clientPort|clientPortAddress|peerType|standaloneEnabled|reconfigEnabled|membershipInDataDir|quorumListenOnAllIPs|leaderServes|foundEnsemble|ensembleIdFile|ensembleSecretFile|admin[.](enableServer|serverAddress|serverPort))$''))'
                 - message: 'the operator secures the members'' links and the admin
                     port: remove any of sslQuorum, sessionPasswords, ssl.quorum.*,
                     portUnification, client.portUnification, admin.portUnification,
-                    admin.operatorOnly, admin.forceHttps and admin.tokenFile'
-                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])?(sslQuorum|sessionPasswords|ssl[.]quorum[.].*|(admin[.]|client[.])?portUnification|admin[.](operatorOnly|forceHttps|tokenFile))$''))'
+                    admin.operatorOnly, admin.forceHttps, admin.needClientAuth and
+                    admin.tokenFile'
+                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])*(sslQuorum|sessionPasswords|ssl[.]quorum[.].*|(admin[.]|client[.])?portUnification|admin[.](operatorOnly|forceHttps|needClientAuth|tokenFile))$''))'
                 - message: use spec.tls and spec.auth in place of secureClientPort,
                     ssl.clientAuth, ssl.keyStore.*, ssl.trustStore.*, sasl.usersDir,
                     java.security.auth.login.config, superUser and enforce.auth.*
-                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])?(secureClientPort.*|ssl[.](clientAuth|(key|trust)Store[.].*)|sasl[.]usersDir|java[.]security[.]auth[.]login[.]config|superUser|enforce[.]auth[.].*)$''))'
+                  rule: '!self.exists(k, k.matches(''^(zookeeper[.])*(secureClientPort.*|ssl[.](clientAuth|(key|trust)Store[.].*)|sasl[.]usersDir|java[.]security[.]auth[.]login[.]config|superUser|enforce[.]auth[.].*)$''))'
               firstID:
                 default: 1
                 description: FirstID is the myid of the first voter. The first observer's
@@ -796,37 +797,6 @@ spec:
                 description: Resources are those of each member. By default it requests
                   100m of CPU and 256Mi of memory, and has no limits.
                 properties:
-                  claims:
-                    description: |-
-                      Claims lists the names of resources, defined in spec.resourceClaims,
-                      that are used by this container.
-
-                      This field depends on the
-                      DynamicResourceAllocation feature gate.
-
-                      This field is immutable. It can only be set for containers.
-                    items:
-                      description: ResourceClaim references one entry in PodSpec.ResourceClaims.
-                      properties:
-                        name:
-                          description: |-
-                            Name must match the name of one entry in pod.spec.resourceClaims of
-                            the Pod where this field is used. It makes that resource available
-                            inside a container.
-                          type: string
-                        request:
-                          description: |-
-                            Request is the name chosen for a request in the referenced claim.
-                            If empty, everything from the claim is made available, otherwise
-                            only the result of this request.
-                          type: string
-                      required:
-                      - name
-                      type: object
-                    type: array
-                    x-kubernetes-list-map-keys:
-                    - name
-                    x-kubernetes-list-type: map
                   limits:
                     additionalProperties:
                       anyOf:
@@ -834,10 +804,13 @@ spec:
                       - type: string
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
-                    description: |-
-                      Limits describes the maximum amount of compute resources allowed.
-                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                    description: ResourceList is a set of (resource name, quantity)
+                      pairs.
+                    maxProperties: 8
                     type: object
+                    x-kubernetes-validations:
+                    - message: each must be a quantity, as in 500m or 2Gi
+                      rule: self.all(k, isQuantity(string(self[k])))
                   requests:
                     additionalProperties:
                       anyOf:
@@ -845,12 +818,13 @@ spec:
                       - type: string
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
-                    description: |-
-                      Requests describes the minimum amount of compute resources required.
-                      If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
-                      otherwise to an implementation-defined value. Requests cannot exceed Limits.
-                      More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                    description: ResourceList is a set of (resource name, quantity)
+                      pairs.
+                    maxProperties: 8
                     type: object
+                    x-kubernetes-validations:
+                    - message: each must be a quantity, as in 500m or 2Gi
+                      rule: self.all(k, isQuantity(string(self[k])))
                 type: object
               service:
                 description: Service shapes the Services that clients use.
