@@ -89,9 +89,8 @@ func (s *session) exchange(request []byte) (wire.Decoder, error) {
 	if err := s.SetDeadline(time.Now().Add(patience)); err != nil {
 		return wire.Decoder{}, err
 	}
-	if _, err := s.Write(wire.AppendString(nil, request)); err != nil {
-		return wire.Decoder{}, err
-	}
+	// A server that refuses a long request stops reading it, so only the read can tell. That sees any other failure too.
+	go func() { _, _ = s.Write(wire.AppendString(nil, request)) }()
 	for {
 		payload, size, err := wire.CutFrame(s.in.Bytes(), maxReply)
 		if err == nil && size <= len(s.in.Bytes()) {
@@ -101,6 +100,7 @@ func (s *session) exchange(request []byte) (wire.Decoder, error) {
 			err = s.in.Fill(size)
 		}
 		if err != nil {
+			s.Close()
 			return wire.Decoder{}, err
 		}
 	}
