@@ -68,7 +68,7 @@ items:
 		p.name, p.service, p.labels, claims, p.security, encoded, mounts, offSafeNode()))
 	s.Cleanup(func() {
 		for i := 0; i < 3 && s.Failed(); i++ {
-			out, _ := s.kubectlCommand("logs", "--tail=300", fmt.Sprint(p.name, "-", i)).CombinedOutput()
+			out, _ := s.kubectlCommand("logs", "--tail=100", fmt.Sprint(p.name, "-", i)).CombinedOutput()
 			s.Logf("%s-%d:\n%s", p.name, i, out)
 		}
 	})

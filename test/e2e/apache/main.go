@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,7 +21,21 @@ func main() {
 	must(err)
 	must(os.MkdirAll(dataDir, 0o755))
 	must(os.WriteFile(filepath.Join(dataDir, "myid"), fmt.Appendln(nil, ordinal+1), 0o644))
-	must(os.WriteFile(config, []byte("dataDir="+dataDir+"\n"+strings.Join(os.Args[2:], "\n")+"\n"), 0o644))
+	settings, servers := []string{"dataDir=" + dataDir}, []string(nil)
+	for _, line := range os.Args[2:] {
+		if strings.HasPrefix(line, "server.") && slices.Contains(os.Args, "reconfigEnabled=true") {
+			servers = append(servers, line)
+		} else {
+			settings = append(settings, line)
+		}
+	}
+	if servers != nil {
+		// A membership with no version is given one in mid-election, which can leave a late member looking for ever.
+		const dynamic = config + ".dynamic.100000000"
+		must(os.WriteFile(dynamic, []byte(strings.Join(servers, "\n")), 0o644))
+		settings = append(settings, "dynamicConfigFile="+dynamic)
+	}
+	must(os.WriteFile(config, []byte(strings.Join(settings, "\n")), 0o644))
 	must(syscall.Exec(java, []string{
 		java, "-cp", "/jars/*", "-Xmx128m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 		"-Dsun.net.inetaddr.ttl=1", "-Dsun.net.inetaddr.negative.ttl=0", "-Dzookeeper.admin.enableServer=false", "-Dzookeeper.jmx.log4j.disable=true",
