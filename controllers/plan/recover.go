@@ -130,11 +130,12 @@ func (v *view) fence() Step {
 			return stall(reason, "the survivor's claim is being deleted, and would go with the pod %s; copy it first", survivor.name)
 		}
 	}
-	for _, m := range due.except(func(m *member) bool { return m.Terminating }) {
-		if !v.settled(m.Group) {
-			return v.waitForSet(reason, m.Group)
-		}
-		return do(reason, Remove{m.Seat, m.UID}, "restarting %s, because the ensemble has been recovered", m.name)
+	if due = due.except(func(m *member) bool { return m.Terminating }); len(due) == 0 {
+		return Step{}
 	}
-	return Step{}
+	m := due[0]
+	if !v.settled(m.Group) {
+		return v.waitForSet(reason, m.Group)
+	}
+	return do(reason, Remove{m.Seat, m.UID}, "restarting %s, because the ensemble has been recovered", m.name)
 }

@@ -70,8 +70,8 @@ func (c *checker) checkServer(ctx context.Context, addr string) error {
 	if err != nil {
 		return err
 	}
-	if s.granted > c.Target.MaxSessionTimeout {
-		c.problem("sessions may last %v there, and only %v here: set maxSessionTimeout to %d", s.granted, c.Target.MaxSessionTimeout, s.granted.Milliseconds())
+	if s.granted > c.MaxSessionTimeout {
+		c.problem("sessions may last %v there, and only %v here: set maxSessionTimeout to %d", s.granted, c.MaxSessionTimeout, s.granted.Milliseconds())
 	}
 	c.checkVersion(ctx, addr)
 	c.checkLocalSessions(ctx, addr) // Our own session is one, if they are on.
@@ -156,12 +156,12 @@ func measureMaxBuffer(ctx context.Context, addr string, ours int) (int, error) {
 		if size <= takes || size >= refuses {
 			continue
 		}
-		taken, err := takesRequest(ctx, addr, size)
-		if err != nil {
+		switch taken, err := takesRequest(ctx, addr, size); {
+		case err != nil:
 			return 0, err
-		} else if taken {
+		case taken:
 			takes = size
-		} else {
+		default:
 			refuses = size
 		}
 	}

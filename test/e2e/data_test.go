@@ -30,14 +30,17 @@ func TestData(t *testing.T) {
 			}
 		}
 	}()
-	for name, story := range map[string]func(site){
-		"live": moveLive, "bitnami": bitnami.adopt, "pravega": pravega.adopt, "backup": backUpAndRestore, "recovery": recoverQuorum,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			story(newSite(t, name))
-		})
-	}
+	t.Run("side by side", func(t *testing.T) {
+		for name, story := range map[string]func(site){
+			"live": moveLive, "bitnami": bitnami.adopt, "pravega": pravega.adopt, "backup": backUpAndRestore, "recovery": recoverQuorum,
+		} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				story(newSite(t, name))
+			})
+		}
+	})
+	t.Run("fencing", func(t *testing.T) { fenceOldMembers(newSite(t, "fencing")) })
 }
 
 func (s site) plant(service string) {
@@ -117,6 +120,39 @@ func backUpAndRestore(s site) {
 	s.expectTree("orders", tree)
 }
 
+func (s site) recover(spec string) v1alpha1.ZKRecoveryStatus {
+	s.Helper()
+	s.request("ZKRecovery", "outage", spec)
+	var r v1alpha1.ZKRecovery
+	s.eventually("the recovery", func() bool { return s.exists("outage", &r) && r.Status.Phase.Final() })
+	return r.Status
+}
+
+// The two members that are given up come back, with a write that the survivor lacks and enough votes to elect one of themselves.
+func fenceOldMembers(s site) {
+	s.create(hasty, "")
+	s.plant("orders")
+	tree, members := s.probe("tree", host("orders-0")), s.ready().Status.Members
+	s.cutPower(members[0].Node)
+	s.await("the loss of orders-0", func(status v1alpha1.ZKEnsembleStatus) bool { return status.Leader != "" && status.ReadyReplicas == 2 })
+	s.probe("create", host("orders-1"), "/lost", "")
+	s.cutPower(members[1].Node)
+	s.cutPower(members[2].Node)
+	power(s, "start-node", members[0].Node)
+	e := s.await("the survivor", func(status v1alpha1.ZKEnsembleStatus) bool { return status.Members[0].State == "Electing" })
+	if status := s.recover(fmt.Sprint("abandon: [orders-1, orders-2], epoch: ", e.Status.Epoch)); status.Survivor != "orders-0" {
+		s.Fatalf("%+v", status)
+	}
+	power(s, "start-node", members[1].Node)
+	power(s, "start-node", members[2].Node)
+	s.ready()
+	s.expectTree(host("orders-1"), tree)
+	s.expectEqualDigests()
+	if log := s.kubectl("logs", "orders-1"); !strings.Contains(log, "aside") {
+		s.Errorf("orders-1 does not speak of setting files aside:\n%s", log)
+	}
+}
+
 func recoverQuorum(s site) {
 	s.create(hasty, "")
 	s.plant("orders")
@@ -127,12 +163,7 @@ func recoverQuorum(s site) {
 	s.kubectl("delete", "pod", "orders-0", "orders-1")
 	s.change("{paused: false}")
 	spec := fmt.Sprint("epoch: ", s.awaitCondition(v1alpha1.ConditionStalled, "create a ZKRecovery").Status.Epoch)
-	outcome := func() (r v1alpha1.ZKRecovery) {
-		s.request("ZKRecovery", "outage", spec)
-		s.eventually("the recovery", func() bool { return s.exists("outage", &r) && r.Status.Phase.Final() })
-		return r
-	}
-	if status := outcome().Status; status.Phase != v1alpha1.PhaseSucceeded || status.Survivor != "orders-2" || !strings.HasPrefix(status.Zxid, "0x") {
+	if status := s.recover(spec); status.Phase != v1alpha1.PhaseSucceeded || status.Survivor != "orders-2" || !strings.HasPrefix(status.Zxid, "0x") {
 		s.Fatalf("%+v", status)
 	}
 	s.ready()
@@ -143,7 +174,7 @@ func recoverQuorum(s site) {
 	s.kubectl("delete", "zkrecovery", "outage")
 	before := s.pods()
 	s.kubectl("delete", "pod", "orders-2", "--wait=false")
-	if status := outcome().Status; status.Phase != v1alpha1.PhaseFailed {
+	if status := s.recover(spec); status.Phase != v1alpha1.PhaseFailed {
 		s.Fatalf("the second time: %+v", status)
 	}
 	s.awaitReplaced(before, "orders-2")

@@ -130,13 +130,13 @@ func (p predecessor) adopt(s site) {
 	s.kubectl("delete", "zke", "orders")
 	s.eventually("its names to be free", func() bool { return s.kubectl("get", "pod,svc,sts", "-o=name", "-l", v1alpha1.LabelEnsemble) == "" })
 	p.start(s)
-	if back := s.probe("tree", p.service); !cmp.Equal(under("/app", back), under("/app", tree)) {
-		s.Errorf("the original files now hold %q, want %q", under("/app", back), under("/app", tree))
+	if back := s.probe("tree", p.service); !cmp.Equal(planted(back), planted(tree)) {
+		s.Errorf("the original files now hold %q, want %q", planted(back), planted(tree))
 	}
 }
 
-func under(prefix, tree string) []string {
-	return slices.DeleteFunc(strings.Split(tree, "\n"), func(line string) bool { return !strings.HasPrefix(line, prefix) })
+func planted(tree string) []string {
+	return slices.DeleteFunc(strings.Split(tree, "\n"), func(line string) bool { return !strings.HasPrefix(line, "/app") })
 }
 
 func moveLive(s site) {
