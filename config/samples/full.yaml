@@ -1,4 +1,4 @@
-# Most of what can be set. docs/api.md describes each field.
+# Most of what can be set. docs/reference.md describes each field.
 apiVersion: zkensemble.io/v1alpha1
 kind: ZKEnsemble
 metadata:
