@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
@@ -48,5 +49,22 @@ func (c Collector) Collect(to chan<- prometheus.Metric) {
 		gauge("voters_wanted", "spec.replicas, or 0 in hibernation.", int64(wanted))
 		gauge("voters_in_sync", "The voters that serve, in sync with the leader.", int64(e.Status.ReadyReplicas))
 		gauge("failures_tolerated", "How many nodes can fail now, whichever they are.", int64(e.Status.FailuresTolerated))
+		b := &e.Status.Backup
+		for name, last := range map[string]*v1alpha1.BackupOutcome{"success": b.LastSuccess, "failure": b.LastFailure} {
+			if last != nil {
+				gauge("backup_last_"+name+"_timestamp_seconds", "When the last such backup ended.", last.Time.Unix())
+			}
+		}
+		if due := backupDue(b); due != nil && !e.Spec.Hibernated {
+			gauge("backup_due_timestamp_seconds", "When the next backup is due, or the last was if none has succeeded since.", due.Unix())
+		}
 	}
+}
+
+// backupDue is nil without a schedule.
+func backupDue(b *v1alpha1.BackupStatus) *metav1.Time {
+	if b.NextScheduleTime != nil && b.LastScheduleTime != nil && (b.LastSuccess == nil || b.LastSuccess.Time.Before(b.LastScheduleTime)) {
+		return b.LastScheduleTime
+	}
+	return b.NextScheduleTime
 }

@@ -57,6 +57,6 @@ func newRootCommand() *cobra.Command {
 	p.kubeconfig = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 	p.format.Bind(root)
 	root.AddCommand(p.statusCommand(), p.electionsCommand(), p.handoffCommand(), p.restartCommand(), p.replaceCommand(),
-		p.reportCommand(), p.lsCommand(), p.getCommand(), p.treeCommand(), p.topCommand())
+		p.backupCommand(), p.reportCommand(), p.lsCommand(), p.getCommand(), p.treeCommand(), p.topCommand())
 	return root
 }

@@ -104,6 +104,9 @@ func (r *report) gatherAll(ctx context.Context) {
 	e := r.ensemble
 	named := func(name string) bool { return name == e.Name }
 	r.gatherObjects(ctx, v1alpha1.GroupVersion.String(), "ZKEnsemble", named, []string{"metadata", "name"})
+	for _, kind := range []string{"ZKBackup", "ZKRecovery"} {
+		r.gatherObjects(ctx, v1alpha1.GroupVersion.String(), kind, named, []string{"spec", "ensemble"})
+	}
 	r.gatherObjects(ctx, "v1", "Event", r.concerns, []string{"involvedObject", "name"})
 	for kind, apiVersion := range reportedKinds {
 		r.gatherObjects(ctx, apiVersion, kind, named, []string{"metadata", "labels", v1alpha1.LabelEnsemble}, client.MatchingLabels(render.NamesOf(e).Owned()))
@@ -124,7 +127,9 @@ func (r *report) gatherAll(ctx context.Context) {
 			return nil, err
 		}
 		for _, pod := range pods.Items {
-			r.gatherLogs(ctx, pod, render.Manager, func(log []byte) []byte { return linesAbout(log, e.Namespace, e.Name) })
+			if pod.DeletionTimestamp == nil {
+				r.gatherLogs(ctx, pod, render.Manager, func(log []byte) []byte { return linesAbout(log, e.Namespace, e.Name) })
+			}
 		}
 		return nil, nil
 	})

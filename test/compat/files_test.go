@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/zkensemble/zkensemble/peer/inspect"
 	"github.com/zkensemble/zkensemble/test/internal/cluster"
 	"github.com/zkensemble/zkensemble/test/internal/zkraw"
 )
@@ -48,6 +49,10 @@ func TestEachKindOpensTheOthersFiles(t *testing.T) {
 				})
 				tree, sum := dump(t, m), digest(t, m)
 				m.Kill()
+				found, err := inspect.Run(inspect.Options{Path: m.DataDir(), LogDir: m.DataLogDir()})
+				if err != nil || found.Tree == nil || found.Tree.Digest != sum {
+					t.Errorf("%v had the digest %s, but inspection gives %+v in %+v, %v", m, sum, found.Tree, found, err)
+				}
 				check(t, m.StartAs(next))
 				c.Leader(t)
 				wantTree(t, c, tree)

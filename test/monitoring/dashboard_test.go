@@ -89,7 +89,7 @@ func TestEveryQueryFindsData(t *testing.T) {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	must(0, json.Unmarshal(must(os.ReadFile(files+"dashboard.json")), &dashboard))
-	// An alert's metrics must exist too. Certificates and backups need a cluster, and are left to test/e2e.
+	// An alert's metrics must exist too. This ensemble has no certificate and no backup.
 	var queries []string
 	for _, name := range regexp.MustCompile(`zk(peer|ensemble)_\w+`).FindAllString(string(must(os.ReadFile(files+"alerts.yaml"))), -1) {
 		if !strings.HasSuffix(name, "_timestamp_seconds") {
