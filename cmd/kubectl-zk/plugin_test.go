@@ -21,7 +21,7 @@ metadata:
   annotations: {kubectl.kubernetes.io/last-applied-configuration: hush, zkensemble.io/restart: keep1}
   managedFields: [hush]
 spec:
-  config: {maxClientCnxns: "5001", DigestAuthenticationProvider.superDigest: "super:hush", ssl.keystore.pasword: hush}
+  config: {maxClientCnxns: "5001", snapCount: 5002, DigestAuthenticationProvider.superDigest: "super:hush", ssl.keystore.pasword: hush}
   chroots: [{path: /keep2, acl: [{scheme: digest, id: "alice:hush"}, {scheme: sasl, id: keep3}]}]
   service: {annotations: {token: hush}}
   podTemplate:
@@ -31,14 +31,20 @@ spec:
       containers:
       - {name: zkpeer, args: [keep5], env: [{name: GOMEMLIMIT, value: keep6}, {name: GOOGLE_KEY, value: hush}]}
       - {name: sidecar, args: [hush], command: [hush], readinessProbe: {httpGet: {httpHeaders: [{name: a, value: hush}]}}}
-status: {containerStatuses: [{lastState: {terminated: {exitCode: 1, message: hush}}}], conditions: [{message: keep7}]}`), &object); err != nil {
+status:
+  containerStatuses: [{lastState: {terminated: {exitCode: 1, message: hush}}}, {state: {waiting: {message: "Exec lifecycle hook ([hush]) failed"}}}]
+  conditions: [{message: "keep7 is failing (sidecar exited with status 1: hush)"}]
+events:
+- {involvedObject: {fieldPath: "spec.containers{sidecar}"}, message: "Liveness probe failed: hush"}
+- {involvedObject: {fieldPath: "spec.containers{zkpeer}"}, message: keep10}`), &object); err != nil {
 		t.Fatal(err)
 	}
 	scrub(object)
 	text := fmt.Sprint(object) +
 		string(scrubMemberLog([]byte(`msg=big path="/hush \" hush" bytes=keep8`+"\n"+`msg=big path=/hush`+"\n"+`{"path":"/hush","n":1}`))) +
+		string(scrubMemberLog([]byte("level=INFO msg=Audit znode=/hush\n"+`{"msg":"Audit","znode":"/hush"}`+"\nmsg=keep11 session=0xhush\n"))) +
 		string(linesAbout([]byte(`{"namespace":"a","name":"b","msg":"keep9"}`+"\n"+`{"namespace":"c","name":"b","msg":"hush"}`+"\nhush\n"), "a", "b"))
-	if strings.Contains(text, "hush") || strings.Count(text, "keep") != 9 || !strings.Contains(text, "5001") {
+	if strings.Contains(text, "hush") || strings.Count(text, "keep") != 11 || !strings.Contains(text, "5001") || !strings.Contains(text, "5002") {
 		t.Error(text)
 	}
 }

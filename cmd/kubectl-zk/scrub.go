@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,14 @@ import (
 )
 
 const redacted = "REDACTED"
+
+var (
+	// quotedOutput is where a status or an Event begins to quote a container, which may be a sidecar.
+	quotedOutput = regexp.MustCompile(`(?s)(exited with status \d+:|lifecycle hook) .*`)
+	// privateInLog matches, in either log format, a node's path, and a session's id, from which Apache's passwords follow.
+	privateInLog = regexp.MustCompile(`( (?:path|session)=|"(?:path|session)":)("(?:[^"\\]|\\.)*"|\S*)`)
+	auditLine    = regexp.MustCompile(`(?m)^.*( msg=Audit |"msg":"Audit").*\n?`)
+)
 
 // scrub blanks every place in a Kubernetes object where a person may have put a secret.
 func scrub(value any) {
@@ -27,6 +36,8 @@ func scrub(value any) {
 				scrubEntries(key, entries)
 			} else if isSensitive(value, key) {
 				value[key] = redacted
+			} else if text, isText := field.(string); isText {
+				value[key] = quotedOutput.ReplaceAllString(text, "$1 "+redacted)
 			} else {
 				scrub(field)
 			}
@@ -45,8 +56,10 @@ func isSensitive(object map[string]any, key string) bool {
 		return !slices.Contains([]string{"", "GOMEMLIMIT", "GOGC", "GOMAXPROCS"}, name)
 	case "id":
 		return object["scheme"] == "digest"
-	case "message": // A container's last words are the end of its log.
-		return object["exitCode"] != nil
+	case "message": // A container's last words are the end of its log, and an Event may quote a sidecar's probe.
+		about, _ := object["involvedObject"].(map[string]any)
+		container, _ := about["fieldPath"].(string)
+		return object["exitCode"] != nil || container != "" && container != "spec.containers{"+render.Container+"}"
 	default:
 		return false
 	}
@@ -54,8 +67,7 @@ func isSensitive(object map[string]any, key string) bool {
 
 func scrubEntries(field string, entries map[string]any) {
 	for key, value := range entries {
-		text, _ := value.(string)
-		warning, err := zoocfg.Check(key, text)
+		warning, err := zoocfg.Check(key, fmt.Sprint(value))
 		// A key that is not known may be a secret one, misspelt.
 		if field == "config" && (warning != "" || err != nil || zoocfg.IsSecret(zoocfg.CanonicalKey(key))) || field == "annotations" && !strings.HasPrefix(key, "zkensemble.io/") {
 			entries[key] = redacted
@@ -63,11 +75,8 @@ func scrubEntries(field string, entries map[string]any) {
 	}
 }
 
-// pathInLog matches the attribute that holds a node's path, in either log format.
-var pathInLog = regexp.MustCompile(`( path=|"path":)("(?:[^"\\]|\\.)*"|\S*)`)
-
 func scrubMemberLog(log []byte) []byte {
-	return pathInLog.ReplaceAll(log, []byte(`$1"`+redacted+`"`))
+	return privateInLog.ReplaceAll(auditLine.ReplaceAll(log, nil), []byte(`$1"`+redacted+`"`))
 }
 
 // linesAbout drops what the operator has logged of other ensembles, which may be other people's.
