@@ -32,8 +32,7 @@ func TestNothingIsFoundedOverAPredecessorsClaim(t *testing.T) {
 	t.Parallel()
 	for from, labels := range map[string]string{"Bitnami": "app.kubernetes.io/component: zookeeper", "Pravega": "app: zk, uid: its-uid"} {
 		s := newSite(t)
-		s.must(s.createYAML(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: %s, name: data-zk-1, labels: {%s}},
-  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, s.namespace, labels)))
+		s.createClaim("data-zk-1", labels)
 		s.must(s.create("zk", "{}"))
 		s.startOperator("zkpeer:1.0.0")
 		s.awaitStall(v1alpha1.ReasonNameTaken, "adopt.from: "+from)
@@ -41,4 +40,25 @@ func TestNothingIsFoundedOverAPredecessorsClaim(t *testing.T) {
 			t.Errorf("there is a StatefulSet over a claim of %s", from)
 		}
 	}
+}
+
+func TestAdoptionStopsWhilePravegaWouldDeleteTheClaims(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.must(client.IgnoreAlreadyExists(s.createYAML(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: zookeeperclusters.zookeeper.pravega.io},
+  spec: {group: zookeeper.pravega.io, scope: Namespaced, names: {kind: ZookeeperCluster, plural: zookeeperclusters},
+  versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`)))
+	s.eventually("Pravega's kind", func() bool {
+		return s.createYAML(`{apiVersion: zookeeper.pravega.io/v1beta1, kind: ZookeeperCluster, metadata: {name: zk, namespace: `+s.namespace+`},
+  spec: {persistence: {reclaimPolicy: Delete}}}`) == nil
+	})
+	s.createClaim("data-zk-0", "app: zk, uid: its-uid")
+	s.must(s.create("zk", "{replicas: 1, config: {skipACL: 'yes'}, bootstrap: {adopt: {from: Pravega}}}"))
+	s.startOperator("zkpeer:1.0.0")
+	s.awaitStall(v1alpha1.ReasonAdopting, "reclaimPolicy to Retain")
+}
+
+func (s *site) createClaim(name, labels string) {
+	s.must(s.createYAML(fmt.Sprintf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: %s, name: %s, labels: {%s}},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, s.namespace, name, labels)))
 }

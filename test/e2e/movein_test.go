@@ -144,6 +144,11 @@ func moveLive(s site) {
 	old.start(s)
 	s.plant("old")
 	clients := startLoadOn(s, "old")
+	watched := make(chan string, 1)
+	go func() {
+		out, err := s.probeCommand("watch", "old", "/app/b").CombinedOutput()
+		watched <- fmt.Sprint(string(out), err)
+	}()
 	step := func(to v1alpha1.MigrationStep, mention string) {
 		s.change("{bootstrap: {migrate: {step: " + string(to) + "}}}")
 		s.awaitCondition(v1alpha1.ConditionReconciling, mention)
@@ -178,6 +183,11 @@ func moveLive(s site) {
 	s.ready()
 	if config := s.kubectl("get", "configmap", "orders-config", "-o=jsonpath={.data}"); !strings.Contains(config, "sessionPasswords=keyed") || strings.Contains(config, "old-0") {
 		s.Errorf("the move is over, and zoo.cfg is %s", config)
+	}
+	s.probe("set", "orders", "/app/b", "changed")
+	s.eventually("the watch that was set on Apache", func() bool { return len(watched) > 0 })
+	if event := <-watched; !strings.HasPrefix(event, "EventNodeDataChanged") {
+		s.Errorf("the watch ended with %s", event)
 	}
 	clients.finish(s)
 }

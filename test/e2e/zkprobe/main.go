@@ -19,8 +19,10 @@ import (
 const usage = `usage: zkprobe COMMAND
   idle                     wait, so that the other commands can be run in this pod
   create HOST PATH DATA    create a node
+  set HOST PATH DATA       change a node
   get HOST PATH            print a node's data
   tree HOST                print every node
+  watch HOST PATH          wait, in one session, for a node's data to change
   srvr HOST                print a member's answer to srvr
   admin METHOD URL         print the status and body of an answer, showing the certificate in the input, if any
   tls-get HOST PATH        like get, over TLS; the input holds a certificate and its key, if any, and then the CAs
@@ -61,6 +63,19 @@ func run(command string, args []string) error {
 		return logIn(args[0], args[1], args[2])
 	case command == "tree" && n == 1:
 		return withSession(args[0], net.DialTimeout, printTree)
+	case command == "watch" && n == 2:
+		return withSession(args[0], net.DialTimeout, func(c *zk.Conn) error {
+			_, _, events, err := c.GetW(args[1])
+			if err == nil {
+				fmt.Println((<-events).Type)
+			}
+			return err
+		})
+	case command == "set" && n == 3:
+		return withSession(args[0], net.DialTimeout, func(c *zk.Conn) error {
+			_, err := c.Set(args[1], []byte(args[2]), -1)
+			return err
+		})
 	case command == "srvr" && n == 1:
 		return srvr(args[0])
 	case command == "admin" && n == 2:
