@@ -10,28 +10,20 @@ import (
 	"github.com/zkensemble/zkensemble/test/internal/zkraw"
 )
 
-// betweenTicks is the shortest silence that is taken for the wait until the next tick, at which more sessions expire.
-const betweenTicks = time.Second
-
-// massExpiry abandons n sessions together, each with an ephemeral, and has a watcher see those go.
+// massExpiry abandons n sessions together, each with an ephemeral, and has bystanders write until a watcher has seen those go.
 func massExpiry(_ *options, size string, n int) scenario {
-	sessions := report.Count(n) + " sessions"
-	s := pair(
-		delay("expiry"+size, "From the first to the last of "+sessions+" expiring together", asGood),
-		delay("expiry-stall"+size, "Longest write while "+sessions+" expire", asGood),
-		func(ctx context.Context, s *site) (expiry, stall report.Figure, err error) {
-			watcher, err := abandonSessions(s, n)
-			if err != nil {
-				return expiry, stall, err
-			}
-			defer watcher.Close()
-			stall, err = s.longestWait(ctx, s.smallWrite(), func(context.Context) error {
-				took, err := timeEvents(watcher, n)
-				expiry.Value = took.Seconds()
-				return err
-			})
-			return expiry, stall, err
+	row := delay("expiry"+size, "Longest write while "+report.Count(n)+" sessions expire", asGood)
+	s := single(row, func(ctx context.Context, s *site) (report.Figure, error) {
+		watcher, err := abandonSessions(s, n)
+		if err != nil {
+			return report.Figure{}, err
+		}
+		defer watcher.Close()
+		return s.longestWait(ctx, s.smallWrite(), func(context.Context) error {
+			_, err := watcher.AwaitEvents(n)
+			return err
 		})
+	})
 	s.ownMembers = true
 	return s
 }
@@ -63,21 +55,4 @@ func abandonSessions(s *site, n int) (watcher *load.Conn, err error) {
 		watcher.Drop()
 	}
 	return watcher, err
-}
-
-// timeEvents returns the time from the first of n events to the last, less any waits for a tick.
-func timeEvents(watcher *load.Conn, n int) (time.Duration, error) {
-	var busy time.Duration
-	var last time.Time
-	for range n {
-		if _, err := watcher.AwaitEvents(1); err != nil {
-			return 0, err
-		}
-		at := time.Now() // Not when it arrived, since all may arrive together.
-		if gap := at.Sub(last); gap < betweenTicks {
-			busy += gap
-		}
-		last = at
-	}
-	return busy, nil
 }

@@ -6,7 +6,7 @@ bench: ## Measure throughput, memory and failover beside Apache ZooKeeper.
 
 .PHONY: bench-wide
 bench-wide: ## Measure large values, many children, mass expiry, syncs, a slow disk and more. Needs strace.
-	go run ./test/bench -rows wide -duration 2s -warmup 10s -markdown bin/bench-wide.md $(BENCH)
+	go run ./test/bench -rows wide -duration 1500ms -warmup 10s -markdown bin/bench-wide.md $(BENCH)
 
 .PHONY: bench-large
 bench-large: ## Measure failover of large ensembles, and ten million znodes. Apache needs 20 GiB for those.
