@@ -24,6 +24,19 @@ const rereadEvery = 2 * time.Second
 // levels follow logr, whose V(n) is slog's -n.
 var levels = map[string]slog.Level{"error": slog.LevelError, "info": slog.LevelInfo, "debug": -1, "trace": -2}
 
+// nameLevel spells the levels below info as the flag does, where slog would print DEBUG+3.
+func nameLevel(_ []string, a slog.Attr) slog.Attr {
+	if a.Key != slog.LevelKey {
+		return a
+	}
+	if level, ok := a.Value.Any().(slog.Level); ok && level == levels["debug"] {
+		return slog.String(a.Key, "DEBUG")
+	} else if ok && level <= levels["trace"] {
+		return slog.String(a.Key, "TRACE")
+	}
+	return a
+}
+
 // Options are set by flags.
 type Options struct {
 	Level, LevelFile, Format string
@@ -42,7 +55,7 @@ func (o *Options) New(ctx context.Context, out io.Writer) (logr.Logger, error) {
 	if err := f.set(o.Level); err != nil {
 		return f.log, fmt.Errorf("--log-level: %w", err)
 	}
-	switch options := (&slog.HandlerOptions{Level: &f.level}); o.Format {
+	switch options := (&slog.HandlerOptions{Level: &f.level, ReplaceAttr: nameLevel}); o.Format {
 	case "text":
 		f.log = logr.FromSlogHandler(slog.NewTextHandler(out, options))
 	case "json":

@@ -43,3 +43,17 @@ func TestABadFlagIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestLevelsAreSpeltAsTheFlagSpellsThem(t *testing.T) {
+	var out strings.Builder
+	log, err := (&Options{Level: "trace", Format: "text"}).New(t.Context(), &out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for v, want := range []string{"level=INFO ", "level=DEBUG ", "level=TRACE "} {
+		out.Reset()
+		if log.V(v).Info("hello"); !strings.Contains(out.String(), want) {
+			t.Errorf("want %s in %s", want, &out)
+		}
+	}
+}
