@@ -2,6 +2,7 @@ package peer_test
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,11 @@ import (
 )
 
 const ensembleID = "orders"
+
+// httpsClient talks only to the given member.
+func httpsClient(own tls.Certificate, authorities *x509.CertPool, member quorum.ServerID) *http.Client {
+	return &http.Client{Transport: &http.Transport{TLSClientConfig: pki.DialConfig(own, authorities, pki.Member(ensembleID, member))}}
+}
 
 func save(t *testing.T, content string) string {
 	t.Helper()
@@ -339,7 +345,7 @@ func TestOnlyTheOperatorsCertificateManages(t *testing.T) {
 		"the wrong CA":       {"https", pkitest.NewCA(t.TempDir()).NewHolder(operator).Certificate, cutOff},
 		"expired":            {"https", ca.NewHolder(pki.Request{Identity: operator.Identity, NotAfter: time.Now().Add(-time.Minute)}).Certificate, cutOff},
 	} {
-		client := adminapi.Credentials{Ensemble: ensembleID, Certificate: c.own, Authorities: ca.Pool()}.HTTPClient(m.ID())
+		client := httpsClient(c.own, ca.Pool(), m.ID())
 		at := " " + c.scheme + "://" + m.Config.Admin.Addr
 		for _, request := range []string{"POST /v1/chroots", "GET /v1/digest", "GET /commands/snapshot", "GET /commands/dump"} {
 			if got, body := fetch(t, client, strings.Replace(request, " ", at, 1), "Authorization", "digest super:test"); got != c.want {
@@ -352,7 +358,7 @@ func TestOnlyTheOperatorsCertificateManages(t *testing.T) {
 			}
 		}
 	}
-	mistaken := adminapi.Credentials{Ensemble: ensembleID, Authorities: ca.Pool()}.HTTPClient(2)
+	mistaken := httpsClient(tls.Certificate{}, ca.Pool(), 2)
 	if _, body := fetch(t, mistaken, "GET https://"+m.Config.Admin.Addr+"/livez"); !strings.Contains(body, "not urn:zkensemble:orders:member:2") {
 		t.Errorf("member 1 passed for member 2: %s", body)
 	}
@@ -365,7 +371,7 @@ func TestTheAdminPortCanDemandHTTPSAndRefuseSnapshots(t *testing.T) {
 	m.Config.Admin.ForceHTTPS, m.Config.Admin.NeedClientAuth, m.Config.Admin.SnapshotEnabled = true, true, false
 	m.Start()
 	get := func(own tls.Certificate, scheme, path string) int {
-		status, _ := fetch(t, adminapi.Credentials{Ensemble: ensembleID, Certificate: own, Authorities: ca.Pool()}.HTTPClient(1), "GET "+scheme+m.Config.Admin.Addr+path)
+		status, _ := fetch(t, httpsClient(own, ca.Pool(), 1), "GET "+scheme+m.Config.Admin.Addr+path)
 		return status
 	}
 	operator := ca.NewHolder(pki.Request{Identity: pki.Operator(ensembleID)}).Certificate

@@ -5,18 +5,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
-
-	"github.com/zkensemble/zkensemble/peer/pki"
-	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
 const (
@@ -33,21 +27,6 @@ type Client struct {
 	Token string
 	// HTTP defaults to http.DefaultClient.
 	HTTP *http.Client
-}
-
-// Credentials are what a caller needs to use HTTPS with the members of one ensemble.
-type Credentials struct {
-	Ensemble    string
-	Certificate tls.Certificate
-	Authorities *x509.CertPool
-}
-
-// HTTPClient returns a value for [Client.HTTP] that talks only to the given member. It has its own pool of connections.
-func (c Credentials) HTTPClient(member quorum.ServerID) *http.Client {
-	return &http.Client{Transport: &http.Transport{
-		TLSClientConfig:     pki.DialConfig(c.Certificate, c.Authorities, pki.Member(c.Ensemble, member)),
-		TLSHandshakeTimeout: 10 * time.Second, IdleConnTimeout: time.Minute,
-	}}
 }
 
 // Status returns the member's report.
