@@ -17,10 +17,12 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
+	"github.com/zkensemble/zkensemble/peer"
 	"github.com/zkensemble/zkensemble/peer/adminapi"
 	"github.com/zkensemble/zkensemble/peer/backup"
 	"github.com/zkensemble/zkensemble/peer/datadir"
 	"github.com/zkensemble/zkensemble/peer/peertest"
+	"github.com/zkensemble/zkensemble/peer/zoocfg"
 )
 
 var noon = time.Date(2027, time.January, 4, 12, 0, 0, 0, time.UTC)
@@ -105,6 +107,64 @@ func TestARestoreTellsClientsFromItsFutureThatTheyHaveExpired(t *testing.T) {
 		if exists, _, err := c.Exists(path); exists != want || err != nil {
 			t.Errorf("%s exists: %t (%v)", path, exists, err)
 		}
+	}
+}
+
+func TestAVoterThatIsRestoredLateTakesNoWriteAway(t *testing.T) {
+	e, dir := peertest.Start(t, 3), t.TempDir()
+	e.Leader()
+	saved := must(backup.Save(t.Context(), must(backup.Open(dir)), options(e, 0)))
+	source := backup.Source{Location: filepath.Join(dir, saved.File)}
+	for _, m := range e.Members() {
+		m.Stop()
+	}
+	restore := func(m *peertest.Member, at time.Time) {
+		m.Config.DataDir, m.Config.DataLogDir = t.TempDir(), t.TempDir()
+		must(must(source.Load(t.Context())).Restore(datadir.Dirs{Data: m.Config.DataDir, Log: m.Config.DataLogDir}, datadir.Limits{}, nil, at))
+		m.Start()
+		t.Cleanup(m.Stop) // Before its new directories go.
+	}
+	first, second, late := e.Members()[0], e.Members()[1], e.Members()[2]
+	restore(first, noon)
+	restore(second, noon.Add(time.Minute))
+	c, _ := connect(t, e.Leader().Addr())
+	create(c, "/since", 0)
+	second.Stop() // So the late one has a say.
+	restore(late, noon.Add(time.Hour))
+	e.Leader()
+	c, _ = connect(t, late.Addr())
+	if exists, _, err := c.Exists("/since"); !exists || err != nil {
+		t.Errorf("an acknowledged write is gone (%v)", err)
+	}
+}
+
+func TestAVoterThatIsRestoredAloneLeadsTheEmptyOnes(t *testing.T) {
+	e, dir := peertest.Start(t, 3, func(c *peer.Config) { c.ReconfigEnabled = true }), t.TempDir()
+	c, _ := connect(t, e.Leader().Addr())
+	create(c, "/kept", 0)
+	saved := must(backup.Save(t.Context(), must(backup.Open(dir)), options(e, 0)))
+	for _, m := range e.Members() {
+		m.Stop()
+		m.Config.DataDir, m.Config.DataLogDir, m.Config.FoundEnsemble = t.TempDir(), t.TempDir(), false
+	}
+	alone := &e.Members()[0].Config
+	contents := must(backup.Source{Location: filepath.Join(dir, saved.File)}.Load(t.Context()))
+	must(contents.Restore(datadir.Dirs{Data: alone.DataDir, Log: alone.DataLogDir}, datadir.Limits{}, &alone.Self, noon))
+	stored, _, err := zoocfg.Load("zoo.cfg", func(path string) ([]byte, error) {
+		if path == "zoo.cfg" {
+			return []byte("initLimit=5\nsyncLimit=5\nmembershipInDataDir=true\ndataDir=" + alone.DataDir), nil
+		}
+		return os.ReadFile(path)
+	})
+	alone.Members = must(stored, err).Members
+	for _, m := range e.Members() {
+		m.Start()
+		t.Cleanup(m.Stop) // Before its new directories go.
+	}
+	e.Leader()
+	c, _ = connect(t, e.Members()[2].Addr())
+	if _, stat, err := c.Get("/kept"); err != nil || must(c.Set("/kept", nil, -1)).Mzxid>>32 < stat.Mzxid>>32+1<<16 {
+		t.Errorf("the node is missing, or the epoch has not leapt (%v)", err)
 	}
 }
 

@@ -94,7 +94,7 @@ func survive(dirs Dirs, self quorum.Member, now time.Time, log logr.Logger) (*qu
 	if err := c.install(dirs, &self); err != nil {
 		return nil, err
 	}
-	return soleVoter(self, c.current)
+	return soleVoter(self, c.accepted)
 }
 
 func standDown(options store.Options, log logr.Logger) error {

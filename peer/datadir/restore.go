@@ -34,14 +34,16 @@ func (c *Contents) Adopt(to Dirs, limits Limits) (adminapi.Restored, error) {
 var epochZero = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // beginAnew parts the contents from whatever followed them. A server turns away, for ever, a client that has seen a later
-// zxid than its own. So the epoch becomes a count of seconds, which is above any that elections or an earlier restore reached.
+// zxid than its own. So the accepted epoch becomes a count of seconds, which is above any that elections or an earlier restore reached.
+//
+// The current epoch stays, since elections go by it: a voter that was restored last must not outrank those that have served since.
 func (c *Contents) beginAnew(now time.Time) error {
 	const leap = 1 << 16 // For a clock that is behind.
 	epoch := wire.Epoch(now.Sub(epochZero) / time.Second)
 	if epoch <= c.accepted {
 		epoch = c.accepted + leap
 	}
-	c.accepted, c.current = epoch, epoch
+	c.accepted = epoch
 	return c.dropSessions()
 }
 
@@ -89,7 +91,7 @@ func (c *Contents) install(to Dirs, alone *quorum.Member) (err error) {
 		return err
 	}
 	if alone != nil {
-		if err := recordAlone(to, *alone, c.current); err != nil {
+		if err := recordAlone(to, *alone, c.accepted); err != nil {
 			return err
 		}
 	}
