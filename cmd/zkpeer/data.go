@@ -3,6 +3,7 @@ package main
 import (
 	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -64,8 +65,11 @@ func newSaveCommand() *cobra.Command {
 	tokenFile := cmd.Flags().String("token-file", "", "a `file` with the members' admin token, needed from another host")
 	tlsDir := cmd.Flags().String("tls-dir", "", "a `directory` with tls.crt, tls.key and ca.crt, for HTTPS")
 	cmd.Flags().StringVar(&o.Series, "series", "zookeeper", "how the file's `name` begins")
-	cmd.Flags().IntVar(&o.Keep, "keep", 0, "delete all but this many backups of the series (default none are deleted)")
+	cmd.Flags().IntVar(&o.Keep, "keep", 0, "delete all but this many backups of --series, which must be given (default none are deleted)")
 	return withReport(cmd, func(args []string) (saved adminapi.Saved, _ []string, err error) {
+		if o.Keep != 0 && !cmd.Flags().Changed("series") {
+			return saved, nil, errors.New("--keep needs a --series that is this ensemble's alone, or it could delete another's backups")
+		}
 		member, err := adminClient(*tokenFile, *tlsDir)
 		if err != nil {
 			return saved, nil, err

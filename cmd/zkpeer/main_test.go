@@ -50,6 +50,15 @@ func TestDevServesOnThePortsThatItPrintsAndCleansUp(t *testing.T) {
 	}
 }
 
+func TestSaveDeletesNothingOfASeriesThatWasNotNamed(t *testing.T) {
+	root := newRootCommand()
+	root.SetErr(io.Discard)
+	root.SetArgs([]string{"save", t.TempDir(), "--keep=1", "--from="})
+	if err := root.ExecuteContext(t.Context()); err == nil || !strings.Contains(err.Error(), "--keep needs a --series") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestServeNamesWhatIsWrong(t *testing.T) {
 	dir := t.TempDir()
 	cfg := filepath.Join(dir, "zoo.cfg")

@@ -60,8 +60,8 @@ func (e Ensemble) BackupTask(b *v1alpha1.ZKBackup, place v1alpha1.BackupPlace, f
 	t := newTask("save", reportFlag, "--tls-dir="+backupKeyDir)
 	t.Name, t.Backup = fmt.Sprintf("%s-backup-%s", e.Name, Hash([]string{string(b.UID), Location(place)})[:8]), b
 	if e.IsScheduled(b) && e.Spec.Backup != nil {
-		// With the id in the series, an empty ensemble that is made after a disaster deletes none of the old one's backups.
-		t.arg("--series="+e.Name+"-"+Hash(e.Identity.ID)[:8], "--keep="+strconv.Itoa(int(e.Spec.Backup.Keep)))
+		// The UID keeps a namesake from deleting these: one made after a disaster, or a clone, which has even the same id.
+		t.arg("--series="+e.Name+"-"+Hash(e.UID)[:8], "--keep="+strconv.Itoa(int(e.Spec.Backup.Keep)))
 	} else {
 		t.arg("--series=" + b.Name)
 	}

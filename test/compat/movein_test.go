@@ -64,7 +64,7 @@ func TestABackupGoesThroughS3AndApacheLoadsIt(t *testing.T) {
 	}
 	want := dump(t, source.Members[0])
 	for range 2 {
-		zkpeer("save", location, "--keep=1", "--from="+source.Members[0].AdminURL())
+		zkpeer("save", location, "--series=zk", "--keep=1", "--from="+source.Members[0].AdminURL())
 		connect(t, source.Members[0]) // The next has another zxid.
 	}
 	place, err := backup.Open(location)
