@@ -21,10 +21,25 @@ func TestABootstrapChangesOnlyInSafeWays(t *testing.T) {
 		{"{bootstrap: {restore: {claim: {name: a}}}}", "{bootstrap: null}", ""},
 		{fmt.Sprintf(migrate, "Check"), fmt.Sprintf(migrate, "Finish"), "comes after Move"},
 		{fmt.Sprintf(migrate, "Finish"), fmt.Sprintf(migrate, "RollBack"), "cannot be rolled back"},
+		{fmt.Sprintf(migrate, "Move"), "{bootstrap: null}", "must stay"},
+		{fmt.Sprintf(migrate, "Finish"), "{bootstrap: null}", "must stay"},
+		{fmt.Sprintf(migrate, "Move"), fmt.Sprintf(migrate, "RollBack"), ""},
 	} {
 		name := fmt.Sprint("zk", i)
 		s.must(s.create(name, c.first))
 		s.expect(c.first+" then "+c.then, s.patch(s.ensemble(name), "spec: "+c.then), c.refusal)
+	}
+
+	s.must(s.create("moved", fmt.Sprintf(migrate, "Finish")))
+	moved := s.ensemble("moved")
+	moved.Status.Bootstrap.Outcome = "moved"
+	s.must(kube.Status().Update(t.Context(), moved))
+	for _, c := range []struct{ then, refusal string }{
+		{fmt.Sprintf(migrate, "Move"), ""}, // A commit is reverted.
+		{fmt.Sprintf(migrate, "RollBack"), "the move is over"},
+		{"{bootstrap: null}", ""},
+	} {
+		s.expect("after the move, "+c.then, s.patch(s.ensemble("moved"), "spec: "+c.then), c.refusal)
 	}
 }
 

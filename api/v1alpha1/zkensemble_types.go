@@ -26,6 +26,8 @@ import (
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 43",message="the name must have at most 43 characters, to fit in the labels of its pods"
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z][-a-z0-9]*$')",message="the name must be a valid Service name: a letter, then lower-case letters, digits and hyphens"
 // +kubebuilder:validation:XValidation:rule="!self.metadata.name.endsWith('-observer') && !self.metadata.name.endsWith('-peers')",message="the name must not end in -observer or -peers, which another ensemble's objects may use"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?spec.?bootstrap.?migrate.hasValue() || self.?spec.?bootstrap.hasValue() || oldSelf.?status.?bootstrap.?outcome.hasValue()",message="spec.bootstrap.migrate must stay until the move has finished, which status.bootstrap.outcome tells"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?status.?bootstrap.?outcome.hasValue() || self.?spec.?bootstrap.?migrate.?step.orValue('Check') != 'RollBack' || oldSelf.?spec.?bootstrap.?migrate.?step.orValue('Check') == 'RollBack'",message="the move is over, and cannot be rolled back"
 type ZKEnsemble struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -1259,6 +1259,14 @@ spec:
         - message: the name must not end in -observer or -peers, which another ensemble's
             objects may use
           rule: '!self.metadata.name.endsWith(''-observer'') && !self.metadata.name.endsWith(''-peers'')'
+        - message: spec.bootstrap.migrate must stay until the move has finished, which
+            status.bootstrap.outcome tells
+          rule: '!oldSelf.?spec.?bootstrap.?migrate.hasValue() || self.?spec.?bootstrap.hasValue()
+            || oldSelf.?status.?bootstrap.?outcome.hasValue()'
+        - message: the move is over, and cannot be rolled back
+          rule: '!oldSelf.?status.?bootstrap.?outcome.hasValue() || self.?spec.?bootstrap.?migrate.?step.orValue(''Check'')
+            != ''RollBack'' || oldSelf.?spec.?bootstrap.?migrate.?step.orValue(''Check'')
+            == ''RollBack'''
     served: true
     storage: true
     subresources:
