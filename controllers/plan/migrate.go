@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
 	"github.com/zkensemble/zkensemble/controllers/render"
@@ -20,6 +21,10 @@ import (
 // A rollback needs the last, because an observer acknowledges nothing, and so cannot help to commit its own vote.
 
 const migrating = v1alpha1.ReasonMigrating
+
+// namesSettle is how long an old member may go on believing that a new pod's name does not exist. It looks the name up
+// as the pod starts, which is too soon, and then the cluster's DNS remembers that for up to 30 s and Java for 10 more.
+const namesSettle = 45 * time.Second
 
 func (v *view) checkMigration(a *arrival) Step {
 	step := v.Bootstrap().Migrate.Step
@@ -103,6 +108,8 @@ func (v *view) move(a *arrival, old *quorum.Config) Step {
 		return v.waitFor(migrating, "take over the votes", behind)
 	case !v.settled(render.Voters):
 		return v.waitForSet(migrating, render.Voters)
+	case v.oldLeads() && slices.ContainsFunc(voters, func(m *member) bool { return v.Now.Sub(m.Since) < namesSettle }):
+		return wait(migrating, "waiting until the pods have been ready for %v, by when the old members can resolve their names", namesSettle)
 	}
 	return v.changeMembership(a, withObservers, "taking over the votes")
 }

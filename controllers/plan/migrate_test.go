@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/zkensemble/zkensemble/api/v1alpha1"
 	"github.com/zkensemble/zkensemble/controllers/render"
@@ -55,6 +56,7 @@ func (m *mixed) reconfigure(from string, servers []string) {
 }
 
 func (m *mixed) turn(random *rand.Rand) {
+	m.Now = m.Now.Add(5 * time.Second)
 	switch old := quorum.ServerID(21 + random.IntN(3)); random.IntN(3) {
 	case 0:
 		server, listed := m.membership.Member(old)
@@ -79,15 +81,33 @@ func (m *mixed) turn(random *rand.Rand) {
 	}
 }
 
+func beginMove(t *testing.T, w *world) (*mixed, *v1alpha1.Migrate) {
+	old, _ := quorum.Parse(oldServers)
+	m := &mixed{T: t, Observed: w.observe(), membership: old.WithVersion(1), leader: 21, observing: map[quorum.ServerID]bool{}}
+	move := &v1alpha1.Migrate{From: "a:2181", Step: v1alpha1.StepMove}
+	m.Spec.Bootstrap = &v1alpha1.Bootstrap{Migrate: move}
+	m.Identity.Links, m.Identity.Origin = render.LinksOpen, render.Origin{Stage: render.Migrating, Membership: oldServers}
+	return m, move
+}
+
+func TestTheVotesMoveOnlyOnceJavaCanResolveEveryPod(t *testing.T) {
+	m, _ := beginMove(t, serving(t, 3))
+	m.Now = m.Now.Add(time.Hour)
+	for age, reconfigs := range map[time.Duration]int{44 * time.Second: 0, 45 * time.Second: 1} {
+		youngest := m.Pods[voter(2)]
+		youngest.Since = m.Now.Add(-age)
+		m.Pods[voter(2)] = youngest
+		if p := Next(m.observe()); len(p.Tasks) != reconfigs {
+			t.Errorf("with a pod ready for %v: %d reconfigs, and %+v", age, len(p.Tasks), p.Step)
+		}
+	}
+}
+
 func TestALiveMoveEndsWhereItWasLastToldTo(t *testing.T) {
 	w := serving(t, 3)
 	for seed := range *seeds {
 		random := rand.New(rand.NewPCG(seed, 2))
-		old, _ := quorum.Parse(oldServers)
-		m := &mixed{T: t, Observed: w.observe(), membership: old.WithVersion(1), leader: 21, observing: map[quorum.ServerID]bool{}}
-		move := &v1alpha1.Migrate{From: "a:2181"}
-		m.Spec.Bootstrap = &v1alpha1.Bootstrap{Migrate: move}
-		m.Identity.Links, m.Identity.Origin = render.LinksOpen, render.Origin{Stage: render.Migrating, Membership: oldServers}
+		m, move := beginMove(t, w)
 		for range 8 {
 			move.Step = []v1alpha1.MigrationStep{v1alpha1.StepCheck, v1alpha1.StepMove, v1alpha1.StepRollBack}[random.IntN(3)]
 			for range random.IntN(30) {
