@@ -24,11 +24,18 @@ func (v *view) arrive() arrival {
 	stage := a.origin.Stage
 	// A member would take a predecessor's files for its own, or refuse them.
 	theirs := slices.IndexFunc(v.Former.Claims, func(c FormerClaim) bool { return c.Of != "" })
+	// A member that joins takes its leader's history in place of its own. Only a restore's own claim is looked into first.
+	unknown := slices.IndexFunc(v.Former.Claims, func(c FormerClaim) bool {
+		return stage == render.Checking || stage == render.Restoring && c.Seat != render.Seat{Group: render.Voters}
+	})
 	switch {
 	case stage != render.Adopting && theirs >= 0:
 		c := v.Former.Claims[theirs]
 		a.step = stall(v1alpha1.ReasonNameTaken, "the claim %s holds another ensemble's data; give this one another name, or create it again with spec.bootstrap.adopt.from: %s",
 			v.names.Claim(render.DataVolume, c.Seat), c.Of)
+	case unknown >= 0:
+		a.step = stall(v1alpha1.ReasonNameTaken, "the claim %s was not made by this operator, and its data would be overwritten; delete it, or give this ensemble another name",
+			v.names.Claim(render.DataVolume, v.Former.Claims[unknown].Seat))
 	case v.Spec.Bootstrap != nil && v.Identity.Founders > 0:
 		a.step = stall(v1alpha1.ReasonNameTaken, "an earlier ensemble of this name was never founded; delete this one with its claims, and create it again")
 	case stage == render.Arrived || stage == render.Migrating:

@@ -126,6 +126,22 @@ func TestNoMemberStartsOverAnothersClaims(t *testing.T) {
 	}
 }
 
+func TestNothingIsRestoredOrMovedOverAnUnknownClaim(t *testing.T) {
+	for _, b := range []v1alpha1.Bootstrap{
+		{Restore: &v1alpha1.Restore{BackupPlace: v1alpha1.BackupPlace{Claim: &v1alpha1.ClaimPath{Name: "vault"}}}},
+		{Migrate: &v1alpha1.Migrate{From: "a:2181", Step: v1alpha1.StepMove}},
+	} {
+		w := newWorld(3, t.Fatalf)
+		w.Spec.Bootstrap = &b
+		w.Identity = w.Begin(render.Identity{})
+		o := w.observe()
+		o.Former.Claims = []FormerClaim{{Seat: voter(2)}}
+		if p := Next(o); !p.Shape.Withheld || len(p.Tasks) > 0 || !strings.Contains(p.Step.Message, "data-zk-2 was not made by this operator") {
+			t.Errorf("got %+v and %d tasks", p.Step, len(p.Tasks))
+		}
+	}
+}
+
 func TestScheduledBackups(t *testing.T) {
 	w := serving(t, 3)
 	w.UID, w.CreationTimestamp = "zk", metav1.NewTime(w.now)
