@@ -102,6 +102,7 @@ func backUpAndRestore(s site) {
 		b := status.Backup
 		return b.LastSuccess != nil && b.LastSuccess.Name != "by-hand" && b.LastFailure != nil && strings.Contains(b.LastFailure.Message, "missing")
 	})
+	s.expectZK(`orders-\w+: .* at zxid 0x\w+, in s3://`, "backup orders")
 	s.kubectl("delete", "namespace", s.namespace, "--wait=false")
 
 	s = newSite(s.T, "restore")
