@@ -1,6 +1,7 @@
 package peer_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -149,4 +150,22 @@ func TestAPodsIDIsWrittenOnceAndThenEnforced(t *testing.T) {
 	if _, err := peer.Load(path, new(quorum.ServerID(3)), logr.Discard()); err == nil || !strings.Contains(err.Error(), "belongs to member 2, and this is member 3") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAMemberThatSaysItServesTakesConnections(t *testing.T) {
+	e := peertest.Start(t, 3)
+	m := e.Followers()[0]
+	m.Stop()
+	listen := m.Config.Listen
+	m.Config.Listen = func(ctx context.Context, addr string) (net.Listener, error) {
+		if addr == m.Addr() {
+			time.Sleep(300 * time.Millisecond) // Long enough to rejoin.
+		}
+		return listen(ctx, addr)
+	}
+	m.Start()
+	e.Leader()
+	conn, err := net.Dial("tcp", m.Addr())
+	must(t, err)
+	conn.Close()
 }

@@ -84,6 +84,13 @@ func (m *member) serve(alive, wanted context.Context) (err error) {
 		}
 	}()
 	m.newPorts()
+	// A member that says it serves must already take connections.
+	for _, port := range []*netio.Port{m.clientPort, m.securePort} {
+		defer port.Close()
+		if err := port.Open(wanted); err != nil {
+			return err
+		}
+	}
 	m.engine.Step(func(r *replica.Replica) { r.Start(found) })
 	close(m.loaded)
 	m.cfg.Log.Info("Started", "id", m.cfg.Self.ID, "clients", m.cfg.ClientAddr, "empty", found.Empty)

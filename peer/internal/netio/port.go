@@ -31,6 +31,8 @@ type Port struct {
 	mu    sync.Mutex
 	addr  string
 	moved context.CancelFunc
+	// early is what Open has bound, until Serve takes it.
+	early net.Listener
 }
 
 // NewPort returns a port that will listen on addr. With an empty one it waits to be moved.
@@ -45,6 +47,30 @@ func (p *Port) Move(addr string) {
 	if addr != p.addr {
 		p.addr = addr
 		p.moved()
+		p.dropEarly()
+	}
+}
+
+// Open binds the address, if there is one, so that connections queue until Serve. It comes before any use by another
+// goroutine, and needs [Port.Close].
+func (p *Port) Open(ctx context.Context) (err error) {
+	if p.addr != "" {
+		p.early, err = p.bind(ctx, p.addr)
+	}
+	return err
+}
+
+// Close undoes an Open whose listener Serve has not taken.
+func (p *Port) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.dropEarly()
+}
+
+func (p *Port) dropEarly() {
+	if p.early != nil {
+		p.early.Close()
+		p.early = nil
 	}
 }
 
@@ -58,10 +84,10 @@ func (p *Port) Serve(ctx context.Context, handle func(net.Conn)) error {
 	for ctx.Err() == nil {
 		here, moved := context.WithCancel(ctx)
 		p.mu.Lock()
-		addr := p.addr
-		p.moved = moved
+		addr, early := p.addr, p.early
+		p.moved, p.early = moved, nil
 		p.mu.Unlock()
-		err := p.accept(here, addr, func(conn net.Conn) {
+		err := p.accept(here, addr, early, func(conn net.Conn) {
 			handlers.Go(func() {
 				defer conn.Close()
 				defer context.AfterFunc(ctx, func() { conn.Close() })()
@@ -70,14 +96,16 @@ func (p *Port) Serve(ctx context.Context, handle func(net.Conn)) error {
 		})
 		moved()
 		if err != nil {
-			return fmt.Errorf("open the %s port: %w", p.name, err)
+			return err
 		}
 	}
 	return nil
 }
 
-func (p *Port) accept(ctx context.Context, addr string, start func(net.Conn)) error {
-	listener, err := p.bind(ctx, addr)
+func (p *Port) accept(ctx context.Context, addr string, listener net.Listener, start func(net.Conn)) (err error) {
+	if listener == nil {
+		listener, err = p.bind(ctx, addr)
+	}
 	if listener == nil {
 		return err
 	}
@@ -102,9 +130,12 @@ func (p *Port) bind(ctx context.Context, addr string) (net.Listener, error) {
 	}
 	for attempt := 0; ctx.Err() == nil; attempt++ {
 		listener, err := p.listen(ctx, addr)
+		if err == nil {
+			return listener, nil
+		}
 		_, unresolved := errors.AsType[*net.DNSError](err)
 		if !unresolved && !errors.Is(err, syscall.EADDRNOTAVAIL) {
-			return listener, err
+			return nil, fmt.Errorf("open the %s port: %w", p.name, err)
 		}
 		if attempt&(attempt-1) == 0 {
 			p.log.Info("Cannot listen yet, and will keep trying", "cause", err.Error())
