@@ -48,7 +48,23 @@ func goClient(t *testing.T, addrs ...string) *zk.Conn {
 // A session is a raw connection whose failure ends the test.
 type session struct {
 	*zkraw.Conn
-	t *testing.T
+	t      *testing.T
+	member *cluster.Member
+}
+
+// wakeIfAsleep gives a 3.8.0 member another request if one is still unanswered after a while. That version can miss the
+// wake-up for a request or a commit, and then sleeps until the next (ZOOKEEPER-4537). No other server gets this help.
+func wakeIfAsleep(m *cluster.Member) (answered func()) {
+	if m.Kind() != cluster.Apache38 {
+		return func() {}
+	}
+	addr := m.Addr()
+	timer := time.AfterFunc(3*time.Second, func() {
+		if conn, err := zkraw.Dial(addr, zkraw.Session{}); err == nil {
+			conn.Close()
+		}
+	})
+	return func() { timer.Stop() }
 }
 
 func connect(t *testing.T, m *cluster.Member) session {
@@ -66,8 +82,9 @@ func connectSuper(t *testing.T, m *cluster.Member) session {
 // resume tries again if the member hangs up, as one may that has only just begun to serve or is behind the client.
 func resume(t *testing.T, m *cluster.Member, hello zkraw.Session) session {
 	t.Helper()
-	s := session{t: t}
+	s := session{t: t, member: m}
 	eventually(t, func() (err error) {
+		defer wakeIfAsleep(m)()
 		s.Conn, err = zkraw.Dial(m.Addr(), hello)
 		if errors.Is(err, zkraw.ErrExpired) || os.IsTimeout(err) {
 			t.Fatalf("connect to %v: %v", m, err)
@@ -106,7 +123,9 @@ func (s session) pipeline(requests ...zkraw.Request) (replies []zkraw.Reply) {
 		}
 		check(s.t, s.Flush())
 		for range window {
+			answered := wakeIfAsleep(s.member)
 			reply, err := s.Receive()
+			answered()
 			check(s.t, err)
 			replies = append(replies, reply)
 		}
