@@ -1,6 +1,6 @@
 # Both images: --target zkoperator and --target zkpeer. Each is one static program, with no shell.
 # `make images` compiles outside and replaces the "binaries" stage, so that it needs no registry.
-FROM --platform=$BUILDPLATFORM docker.io/library/golang:1.26 AS build
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download

@@ -10,6 +10,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     env:
+      REGISTRY: ${{ vars.REGISTRY }}
       GH_TOKEN: ${{ github.token }}
       GOFLAGS: -trimpath
     steps:
@@ -19,13 +20,11 @@ jobs:
     - uses: mamba-org/setup-micromamba@v2
       with: {init-shell: none}
     - name: Name the release
-      run: |
-        echo "VERSION=${GITHUB_REF_NAME#v}" >>"$GITHUB_ENV"
-        echo "REGISTRY=ghcr.io/${GITHUB_REPOSITORY_OWNER,,}" >>"$GITHUB_ENV"
+      run: echo "VERSION=${GITHUB_REF_NAME#v}" >>"$GITHUB_ENV"
     - run: make release PLATFORMS="linux/amd64 linux/arm64 darwin/arm64"
     - name: Push the images and the chart
       run: |
-        docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
+        docker login "${REGISTRY%%/*}" --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
         for name in zkoperator zkpeer; do
           image=$REGISTRY/$name:$VERSION
           for arch in amd64 arm64; do
