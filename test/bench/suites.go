@@ -75,8 +75,11 @@ func failoverSuite() []scenario {
 func largeFailoverSuite(o *options) []scenario {
 	large := failover{shape: usual, nodes: o.scaled(1_000_000), sessions: o.scaled(10_000), faults: faults}
 	large.shape.jvmFlags = "-Xmx3g" // Otherwise the gap would be that of a full heap.
+	quiet := large
+	quiet.sessions = fewSessions
 	five := failover{shape: shape{voters: 5}, sessions: fewSessions, faults: faults}
 	return []scenario{
+		quiet.scenario("-tree", ", "+report.Count(large.nodes)+" znodes"),
 		large.scenario("-large", ", "+report.Count(large.nodes)+" znodes and "+report.Count(large.sessions)+" sessions"),
 		five.scenario("-five", ", five voters"),
 	}
