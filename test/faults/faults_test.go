@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/zkensemble/zkensemble/test/internal/cluster"
+	"github.com/zkensemble/zkensemble/test/register"
 )
 
 var (
@@ -114,6 +115,9 @@ func TestTheHistoryCheckNoticesLostWrites(t *testing.T) {
 	history := e.record(3)
 	history.awaitProgress()
 	history.stop()
+	// The clients may have ended by deleting every node, which a wipe would leave as it is.
+	history.insist(history.connectLast(), nodeOf(0), register.Create)
+	must(t, history.check())
 	for _, m := range e.Members {
 		wipe.inflict(e, m)
 	}

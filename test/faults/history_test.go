@@ -20,6 +20,8 @@ import (
 // callsPerNode keeps the calls of unknown outcome on any one node, and so the search for an order, small.
 const callsPerNode = 200
 
+func nodeOf(call int64) string { return fmt.Sprint("/", call/callsPerNode) }
+
 var mix = []register.Kind{
 	register.Create, register.Set, register.Set, register.Set, register.Get, register.Get, register.Get, register.Delete,
 }
@@ -57,7 +59,7 @@ func (e *ensemble) record(clients int) *history {
 				if dice.IntN(2) == 0 {
 					c.Version = seen
 				}
-				if c = h.do(conn, fmt.Sprint("/", n/callsPerNode), c); c.Kind == register.Get {
+				if c = h.do(conn, nodeOf(n), c); c.Kind == register.Get {
 					seen = c.Version
 				}
 			}
@@ -122,20 +124,32 @@ func (h *history) stop() {
 	h.running.Wait()
 }
 
+// connectLast returns a session for after the clients have stopped.
+func (h *history) connectLast() *zk.Conn {
+	conn := h.e.connect(h.e.Addrs(), longestSession)
+	eventually(h.e.t, "the last client has a session", func() bool { return conn.State() == zk.StateHasSession })
+	return conn
+}
+
+// insist repeats a call until it is answered.
+func (h *history) insist(conn *zk.Conn, path string, kind register.Kind) {
+	eventually(h.e.t, "a call on "+path+" is answered", func() bool {
+		return h.do(conn, path, register.Call{Kind: kind}).Outcome != register.Unknown
+	})
+}
+
 // check reads every node once more, and looks for an order of all the calls.
 func (h *history) check() error {
-	t, conn, recorded := h.e.t, h.e.connect(h.e.Addrs(), longestSession), 0
-	eventually(t, "the last reader has a session", func() bool { return conn.State() == zk.StateHasSession })
-	for n := range h.made.Load()/callsPerNode + 1 {
-		path := fmt.Sprint("/", n)
-		eventually(t, path+" has been read", func() bool {
-			return h.do(conn, path, register.Call{Kind: register.Get}).Outcome != register.Unknown
-		})
+	conn, recorded := h.connectLast(), 0
+	defer conn.Close()
+	for n := int64(0); n <= h.made.Load(); n += callsPerNode {
+		path := nodeOf(n)
+		h.insist(conn, path, register.Get)
 		if !register.Linearizable(h.calls[path]) {
 			return fmt.Errorf("the calls on %s fit no order: %+v", path, h.calls[path])
 		}
 		recorded += len(h.calls[path])
 	}
-	t.Logf("%d answered calls, and %d writes of unknown outcome, are linearizable", h.answered.Load(), recorded-int(h.answered.Load()))
+	h.e.t.Logf("%d answered calls, and %d writes of unknown outcome, are linearizable", h.answered.Load(), recorded-int(h.answered.Load()))
 	return nil
 }
