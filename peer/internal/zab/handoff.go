@@ -10,8 +10,8 @@ import (
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
-// handoffWait bounds each of a hand-off's two waits.
-const handoffWait = 200 * time.Millisecond
+// handoffWait bounds each of a hand-off's two waits. It grows with the stalls that the ensemble is told to expect.
+func (t Timing) handoffWait() time.Duration { return max(200*time.Millisecond, t.PeerTimeout/5) }
 
 // lastCounter leaves room for a hand-off's transaction below the counter that Apache refuses.
 func (n *Node) lastCounter() uint32 { return cmp.Or(n.EpochLength, wire.MaxCounter) - 2 }
@@ -79,7 +79,7 @@ func (l *Leader) canSucceed(p *Peer) bool {
 
 func (l *Leader) leave(successor *Peer, cause error) {
 	if l.handoff == nil {
-		l.handoff = &handoff{successor: successor, cause: cause, deadline: l.node.Now + handoffWait}
+		l.handoff = &handoff{successor: successor, cause: cause, deadline: l.node.Now + l.node.Timing.handoffWait()}
 	}
 }
 
@@ -104,6 +104,6 @@ func (l *Leader) stepAside() {
 		// One transaction that nobody else has makes the successor the best candidate. It does nothing, and ends the epoch.
 		noop := wire.AppendErrorTxn(nil, wire.TxnHeader{Zxid: l.NextZxid(), Op: wire.OpError}, wire.SystemError)
 		send(h.successor.link, wire.Packet{Type: wire.PacketProposal, Zxid: l.NextZxid(), Data: noop})
-		h.tipped, h.deadline = true, now+handoffWait
+		h.tipped, h.deadline = true, now+l.node.Timing.handoffWait()
 	}
 }
