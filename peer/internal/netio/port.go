@@ -19,7 +19,9 @@ type ListenFunc func(ctx context.Context, addr string) (net.Listener, error)
 
 // Listen is the usual [ListenFunc]. Sessions and links have timeouts of their own, so TCP need not probe.
 func Listen(ctx context.Context, addr string) (net.Listener, error) {
-	return (&net.ListenConfig{KeepAlive: -1}).Listen(ctx, "tcp", addr)
+	config := net.ListenConfig{KeepAlive: -1}
+	config.SetMultipathTCP(false) // No client asks for it, and offering it makes each accept dearer.
+	return config.Listen(ctx, "tcp", addr)
 }
 
 // Port accepts connections at an address that a reconfig can change.
