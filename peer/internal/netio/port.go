@@ -111,8 +111,10 @@ func (p *Port) accept(ctx context.Context, addr string, listener net.Listener, s
 	if listener == nil {
 		return err
 	}
-	defer listener.Close()
-	defer context.AfterFunc(ctx, func() { listener.Close() })()
+	// A second Close does not wait for the first, and the address may be bound again as soon as this returns.
+	release := sync.OnceFunc(func() { listener.Close() })
+	defer release()
+	defer context.AfterFunc(ctx, release)()
 	for ctx.Err() == nil {
 		if conn, err := listener.Accept(); err == nil {
 			start(Quicken(conn))
