@@ -22,7 +22,7 @@ func churn(o *options) measurement {
 			return load.Together(ctx, pipelinedConnections, func(ctx context.Context, i int, tally *load.Tally) error {
 				addr := s.members[i%len(s.members)].Addr()
 				create := load.Create(fmt.Sprintf("%s/client-%d", s.root, i), nil, zkraw.Open, zkraw.Ephemeral)
-				for ctx.Err() == nil {
+				for more := true; more; more = ctx.Err() == nil {
 					start := time.Now()
 					conn, err := load.Dial(addr, load.SessionTimeout)
 					if err != nil {

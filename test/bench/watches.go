@@ -38,7 +38,7 @@ func (f fanOut) measure(ctx context.Context, s *site) (report.Figure, error) {
 	var rounds []float64
 	figure, err := f.run(ctx, s, func(ctx context.Context) (*load.Tally, error) {
 		tally := new(load.Tally)
-		for rounds = nil; ctx.Err() == nil; {
+		for rounds = nil; len(rounds) == 0 || ctx.Err() == nil; {
 			took, err := f.round(crowd[0], crowd[1:], watch, change, tally)
 			if err != nil {
 				return nil, err

@@ -39,7 +39,7 @@ func (c *Conn) Run(ctx context.Context, job Job, tally *Tally) error {
 	var sent, answered int
 	for {
 		now := time.Now()
-		if ctx.Err() != nil {
+		if sent > 0 && ctx.Err() != nil { // However late it starts, there is something to measure.
 			job.Count = sent
 		}
 		for ; sent < min(job.Count, answered+job.Depth); sent++ {
