@@ -12,7 +12,6 @@ var patches = []patch{
 	{"a snapshot is taken of what may not be committed", "replica/checkpoint.go", "r.service != serving", "r.node.Empty"},
 
 	// Elections and synchronisation.
-	{"an empty member votes", "replica/load.go", "found.Empty && found.Initialize", "found.Empty"},
 	{"an epoch is used again", "zab/establish.go", "l.epoch = highest + 1", "l.epoch = max(highest, 1)"},
 	{"a repeated promise counts", "zab/establish.go", " && !p.promise.Repeated", ""},
 	{"a winner ignores a voter that is ahead", "zab/establish.go", "l.each(promised, l.checkNotAhead)", ""},
@@ -20,6 +19,12 @@ var patches = []patch{
 	{"a learner keeps what the leader lacks", "zab/catchup.go", "n.truncate(held)", ""},
 	{"a DIFF crosses a hole", "zab/establish.go", "last == wire.NoZxid || !inWindow:", "last == wire.NoZxid:\ncase !inWindow: send(p.link, wire.Packet{Type: wire.PacketDiff}); return shared"},
 	{"the counter runs out", "zab/broadcast.go", "l.leave(nil, errCounterSpent)", ""},
+
+	// Lost disks.
+	{"an empty member votes", "replica/load.go", "found.Empty && found.Initialize", "found.Empty"},
+	{"a promise counts after its disk is lost", "zab/amnesia.go", "p.fresh <= r && r <= p.echoed", "r >= 0"},
+	{"an empty member syncs on the election's word", "zab/establish.go", "!l.maySync(p)", "false"},
+	{"a member founds the ensemble again from epoch 0", "zab/node.go", "max(n.AcceptedEpoch, used)", "n.AcceptedEpoch"},
 
 	// Membership.
 	{"a reconfig commits without its new members", "zab/broadcast.go", "agreed(m.Pending, l.syncedBy) >= at", "true"},
@@ -37,7 +42,7 @@ var patches = []patch{
 
 	// Elections that clients do not notice.
 	{"sync asks no quorum", "zab/confirm.go", "return p.echoed >= w.round", "return true"},
-	{"sync counts a round that began before it", "zab/confirm.go", "l.rounds.started + 1", "l.rounds.started"},
+	{"sync counts a round that began before it", "zab/confirm.go", "waiter{l.rounds.next(),", "waiter{l.rounds.started,"},
 	{"a held write is sent again before the horizon", "replica/hold.go", "r.node.History.Applied() >= r.hold.horizon", "true"},
 	{"a held write is not sent again", "replica/hold.go", "c.forwarded, c.heardAt = c.head,", "c.heardAt ="},
 	{"a held connection is answered", "replica/pipeline.go", " && r.service != held", ""},

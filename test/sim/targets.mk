@@ -8,7 +8,7 @@ sim: ## Simulate SEEDS runs from seed FIRST on, and count what they reached.
 
 .PHONY: sim-trace
 sim-trace: ## Print the trace of one simulated run: SEED=n, or SCENARIO=name.
-	go test ./peer/internal/sim -count=1 -v -run '$(or $(SCENARIO),^TestSeeds$$)' -first $(SEED) -trace
+	go test ./peer/internal/sim -count=1 -v -run '$(or $(SCENARIO),^TestSeeds$$)' -args -first $(SEED) -trace
 
 .PHONY: sim-patches
 sim-patches: ## Break each safety rule in turn, and see the simulation catch it. PATCH=regexp picks some.

@@ -90,6 +90,14 @@ func (e *Election) AllEmpty() bool {
 	})
 }
 
+// LatestEpoch returns the latest epoch in any vote that this member has heard since it began to look.
+func (e *Election) LatestEpoch() (latest wire.Epoch) {
+	for _, n := range e.heard {
+		latest = max(latest, n.Vote.Epoch)
+	}
+	return latest
+}
+
 // Unheard lists the other voters that have said nothing since this member began to look.
 func (e *Election) Unheard() []quorum.ServerID {
 	return slices.DeleteFunc(slices.Clone(e.electorate.Voters()), func(id quorum.ServerID) bool {

@@ -58,7 +58,7 @@ func (r *Replica) Start(found store.Recovered) {
 func (r *Replica) found() {
 	r.log.Info("Founding a new ensemble")
 	r.replaceTree(tree.New())
-	r.node.Found(r.state.Tree().View())
+	r.node.Found(r.state.Tree().View(), r.election.LatestEpoch())
 }
 
 func (r *Replica) replaceTree(t *tree.Tree) {

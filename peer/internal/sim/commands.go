@@ -52,6 +52,10 @@ func (w *world) doToMachine(verb string, machine *machine) {
 	case "flip":
 		w.doToMachine("crash", machine)
 		w.flipBit(machine)
+	case "unlink":
+		if m != nil {
+			m.unlink()
+		}
 	case "pose":
 		machine.posing = true
 	case "stop":
@@ -138,15 +142,15 @@ func (w *world) flipBit(m *machine) {
 
 func (w *world) doToNetwork(verb string, args []string) bool {
 	switch verb {
-	case "cut", "mend":
-		for _, pair := range args {
-			w.eachDirection(pair, func(from, to *host) {
-				if to.deafTo |= from.bit; verb == "mend" {
-					to.deafTo &^= from.bit
-					to.reconnected()
-				}
-			})
-		}
+	case "cut":
+		w.eachDirection(args, func(from, to *host) { to.deafTo |= from.bit })
+	case "cut-votes":
+		w.eachDirection(args, func(from, to *host) { to.deafToVotes |= from.bit })
+	case "mend":
+		w.eachDirection(args, func(from, to *host) {
+			to.deafTo, to.deafToVotes = to.deafTo&^from.bit, to.deafToVotes&^from.bit
+			to.reconnected()
+		})
 	case "isolate":
 		var inside uint64
 		for _, name := range args {
@@ -155,13 +159,11 @@ func (w *world) doToNetwork(verb string, args []string) bool {
 		w.partition(inside)
 	case "heal":
 		for _, h := range w.hosts {
-			h.deafTo, h.lag = 0, 0
+			h.deafTo, h.deafToVotes, h.lag = 0, 0, 0
 			h.reconnected()
 		}
 	case "reset":
-		for _, pair := range args {
-			w.eachDirection(pair, w.reset)
-		}
+		w.eachDirection(args, w.reset)
 	case "lag":
 		w.hostNamed(args[0]).lag = w.duration(args[1])
 	default:
@@ -187,21 +189,22 @@ func (w *world) reset(from, at *host) {
 	if p := at.process; p != nil {
 		for _, s := range p.sockets {
 			if s.far.host == from && !s.closed && !w.sometimes() {
-				s.abort(w.about(w.latency) * time.Duration(1+w.rand.IntN(2)*100))
-				p.after(0, func() { s.onEnd(errors.New("reset")) })
+				s.snap(w.about(w.latency) * time.Duration(1+w.rand.IntN(2)*100))
 			}
 		}
 	}
 }
 
 // eachDirection reads "1>2" as the way from 1 to 2, and "1-2" as both ways.
-func (w *world) eachDirection(pair string, do func(from, to *host)) {
-	from, to, oneWay := strings.Cut(pair, ">")
-	if !oneWay {
-		from, to, _ = strings.Cut(pair, "-")
-		do(w.hostNamed(to), w.hostNamed(from))
+func (w *world) eachDirection(pairs []string, do func(from, to *host)) {
+	for _, pair := range pairs {
+		from, to, oneWay := strings.Cut(pair, ">")
+		if !oneWay {
+			from, to, _ = strings.Cut(pair, "-")
+			do(w.hostNamed(to), w.hostNamed(from))
+		}
+		do(w.hostNamed(from), w.hostNamed(to))
 	}
-	do(w.hostNamed(from), w.hostNamed(to))
 }
 
 // trigger is a command that waits for a member to be sent a kind of packet.

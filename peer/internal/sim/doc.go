@@ -20,6 +20,8 @@
 //	set-aside 1                   move damaged files away
 //	isolate 1 2, heal             part these members from the others; end every fault of the network
 //	cut 1>2 1-3, mend 1>2         drop what goes one way, or both; deliver it after all
+//	cut-votes 1>2                 cut their election connection alone
+//	unlink 1                      end its link to its leader, which is not told
 //	reset 1>2                     end, at 2, its connections with 1
 //	lag 1 50ms, clock 1 -1h       delay a host's bytes; move its wall clock
 //	handoff, handoff 2            ask the leader to hand off

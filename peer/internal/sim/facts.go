@@ -41,11 +41,16 @@ var facts = []fact{
 
 	ofMachine("is down", func(m *machine, _ []string) bool { return m.member == nil }),
 	ofMachine("refuses to start", func(m *machine, _ []string) bool { return m.refusal != nil }),
+	ofMachine("has promised epoch _", func(m *machine, b []string) bool { return fmt.Sprint(m.accepted) == b[0] }),
 	ofMachine("synced by _", func(m *machine, b []string) bool { return m.syncedBy == b[0] }),
 	ofMachine("has saved _ snapshots?", func(m *machine, b []string) bool { return fmt.Sprint(m.snapshots) == b[0] }),
 
 	ofMember("leads epoch _", func(m *member, b []string) bool { return m.leads() && m.status.Epoch == wire.Epoch(m.number(b[0])) }),
 	ofMember("leads", func(m *member, _ []string) bool { return m.leads() }),
+	ofMember("has chosen _", func(m *member, b []string) bool {
+		leader := m.replica.Status().Leader
+		return leader != nil && *leader == m.machineNamed(b[0]).id
+	}),
 	ofMember("serves", func(m *member, _ []string) bool { return m.serves() }),
 	ofMember("is holding", func(m *member, _ []string) bool { return m.replica.Holding() }),
 	ofMember("is empty", func(m *member, _ []string) bool { return m.status.State == adminapi.Empty }),

@@ -17,7 +17,7 @@ var faults = []func(*world){
 	(*world).wipeDisk, (*world).splitNetwork, (*world).splitNetwork, (*world).cutLinks, (*world).resetLinks, (*world).slowLinks,
 	(*world).pauseProcess, (*world).jumpClock, (*world).handOff, (*world).changeMembers, (*world).changeMembers,
 	(*world).ambush, (*world).ambush, (*world).ambush, (*world).moveClient, (*world).moveClient, (*world).endSession,
-	(*world).strandLeader, (*world).strandLeader, (*world).interruptReconfig, (*world).churn,
+	(*world).strandLeader, (*world).strandLeader, (*world).interruptReconfig, (*world).churn, (*world).spreadOldNews,
 }
 
 // victim returns the leader as often as any other member.
@@ -120,6 +120,18 @@ func (w *world) churn() {
 			w.do("reset " + victim + "-" + pick(w, w.machines...).host.name + " " + victim + "-" + pick(w, w.machines...).host.name)
 		}
 		w.runFor(w.upTo(6 * (w.latency + w.diskTime)))
+		w.stir()
+	}
+}
+
+// spreadOldNews holds up some members' votes while others slip away from the leader, and perhaps lose their disks.
+func (w *world) spreadOldNews() {
+	for range 3 + w.rand.IntN(8) {
+		pair := w.victim().host.name + ">" + pick(w, w.machines...).host.name
+		w.forAWhile("cut-votes "+pair, "mend "+pair)
+		if w.do("unlink " + pick(w, w.machines...).host.name); w.oneIn(4) {
+			w.wipeDisk()
+		}
 		w.stir()
 	}
 }

@@ -57,17 +57,19 @@ func TestAPendingReconfigIsNeverHiddenInASnapshot(t *testing.T) {
 	stage(t, tinyWindow+reconfigurable+three+`
 		A connects 3               => A is connected
 		start 4                    => 4 serves
+		kill 4
+		A create /x; A create /y   => A hears ok, ok
 		isolate 3
 		reconfig 1 2 3 4
 		wait 1ms
 		A create /a; A create /b
 		wait 10ms
-		kill 1 2 3; wipe 4; heal
+		kill 1 2 3; heal
 		before 1 gets NEWLEADER stall 1
 		start 1 2 3
 		wait 50ms                  => nobody leads
 		before 3 gets ACK kill 3
-		start 4                    => 3 is down
+		start 4                    => 4 synced by SNAP; 3 is down
 		wait 20ms                  => 4 is reconfiguring`)
 }
 

@@ -14,6 +14,7 @@ const vanishTime = 5 * time.Second
 
 var (
 	errClosed = errors.New("closed by this end")
+	errReset  = errors.New("reset")
 	errSilent = errors.New("silent for too long")
 )
 
@@ -23,6 +24,8 @@ type host struct {
 	bit  uint64
 	// deafTo has the bits of the hosts whose bytes do not arrive here. TCP delivers them when the cut heals.
 	deafTo uint64
+	// deafToVotes does the same for election connections alone, since TCP holds up each connection by itself.
+	deafToVotes uint64
 	// lag is added to the time that its bytes take.
 	lag     time.Duration
 	process *process
@@ -82,7 +85,7 @@ func (p *process) watchSockets() {
 	for _, s := range p.sockets {
 		switch far := s.far; {
 		case !s.watching:
-		case !far.closed && !far.process.paused && p.host.hears(far.host):
+		case !far.closed && !far.process.paused && s.hears():
 			s.heardAt = p.now
 		case p.now-s.heardAt >= peerTimeout:
 			s.end(errSilent)
@@ -103,6 +106,8 @@ type socket struct {
 	process *process
 	far     *socket
 	closed  bool
+	// election is set on an election connection, and toLeader at a learner's end of its link.
+	election, toLeader bool
 
 	inbound []segment
 	// received has arrived, and is yet to be consumed by onData.
@@ -165,9 +170,11 @@ func (s *socket) transmit(data []byte, delay time.Duration) {
 	}
 }
 
-func (s *socket) readable() bool {
-	return !s.closed && !s.process.paused && s.host.hears(s.far.host)
+func (s *socket) hears() bool {
+	return s.host.hears(s.far.host) && (!s.election || s.host.deafToVotes&s.far.host.bit == 0)
 }
+
+func (s *socket) readable() bool { return !s.closed && !s.process.paused && s.hears() }
 
 func (s *socket) read() {
 	if !s.readable() {
@@ -198,6 +205,12 @@ func (s *socket) end(cause error) {
 		s.abort(0)
 		s.process.after(0, func() { s.onEnd(cause) })
 	}
+}
+
+// snap ends the socket under its owner. The other end learns of that after the given time.
+func (s *socket) snap(noticed time.Duration) {
+	s.abort(noticed)
+	s.process.after(0, func() { s.onEnd(errReset) })
 }
 
 // abort closes the socket. What has not left the host is lost, and if the host has vanished that may be anything.

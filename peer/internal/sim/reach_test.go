@@ -7,7 +7,7 @@ var mustReach = map[uint64][]string{
 		"ensemble: voters 6", "ensemble: voters 7", "ensemble: observer", "ensemble: groups and weights",
 
 		"command: crash", "command: kill", "command: stop", "command: pause", "command: clock", "command: pose",
-		"command: isolate", "command: cut", "command: reset", "command: lag",
+		"command: isolate", "command: cut", "command: reset", "command: lag", "command: cut-votes", "command: unlink",
 		"command: stall", "command: wipe", "command: flip", "damage: refused and set aside",
 		"disk: failed write", "disk: failed sync", "disk: power cut before write", "disk: power cut before sync",
 

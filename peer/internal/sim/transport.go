@@ -81,6 +81,7 @@ func (m *member) greet(r *remote) {
 		return
 	}
 	s := m.open(other.host)
+	s.election, s.far.election = true, true
 	other.adopt(s.far)
 	s.far.onEnd = func(error) {}
 	s.far.onData = func() { // The greeting.
@@ -173,6 +174,7 @@ type link struct {
 func (m *member) Dial(leader quorum.ServerID, _ string) zab.Link {
 	target := m.machineOf(leader)
 	l := m.newLink(m.open(target.host))
+	l.toLeader = true
 	var try func()
 	try = func() {
 		switch other := target.member; {
@@ -186,6 +188,15 @@ func (m *member) Dial(leader quorum.ServerID, _ string) zab.Link {
 	}
 	m.after(m.about(m.latency), try)
 	return l
+}
+
+// unlink ends the member's link to its leader, which is not told.
+func (m *member) unlink() {
+	for _, s := range m.sockets {
+		if s.toLeader && !s.closed {
+			s.snap(vanishTime)
+		}
+	}
 }
 
 func (m *member) newLink(s *socket) *link {

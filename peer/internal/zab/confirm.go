@@ -15,6 +15,8 @@ type rounds struct {
 	waiters  []waiter
 }
 
+func (r *rounds) next() round { return r.started + 1 }
+
 type waiter struct {
 	round round
 	zxid  wire.Zxid
@@ -25,7 +27,7 @@ type waiter struct {
 // in a round that begins after this call, that no newer leader can have committed anything.
 // It is never called if the leadership ends first.
 func (l *Leader) Confirm(done func()) {
-	l.rounds.waiters = append(l.rounds.waiters, waiter{l.rounds.started + 1, l.last, done})
+	l.rounds.waiters = append(l.rounds.waiters, waiter{l.rounds.next(), l.last, done})
 }
 
 // Confirming returns how many calls of [Leader.Confirm] are waiting.
@@ -39,14 +41,22 @@ func (l *Leader) Answer(p *Peer, packet wire.Packet) {
 func (l *Leader) confirm() {
 	r := &l.rounds
 	if now := l.node.Now; now >= r.nextPing || len(r.waiters) > 0 && r.waiters[len(r.waiters)-1].round > r.started {
-		r.started++
 		r.nextPing = now + l.node.Timing.Tick/2
-		l.each(serving, func(p *Peer) { send(p.link, wire.Packet{Type: wire.PacketPing, Zxid: wire.Zxid(r.started)}) })
+		l.beginRound((*Peer).Serving)
 	}
 	for l.err == nil && len(r.waiters) > 0 && l.confirmed(r.waiters[0]) {
 		done := r.waiters[0].done
 		r.waiters[0], r.waiters = waiter{}, r.waiters[1:]
 		done()
+	}
+}
+
+func (l *Leader) beginRound(asked func(*Peer) bool) {
+	l.rounds.started++
+	for _, p := range l.peers {
+		if asked(p) {
+			send(p.link, wire.Packet{Type: wire.PacketPing, Zxid: wire.Zxid(l.rounds.started)})
+		}
 	}
 }
 
@@ -56,7 +66,7 @@ func (l *Leader) confirmed(w waiter) bool {
 
 func (l *Leader) echo(p *Peer, packet wire.Packet) {
 	p.echoed = max(p.echoed, min(round(packet.Zxid), l.rounds.started))
-	for d := wire.NewDecoder(packet.Data); len(d.Rest()) > 0; {
+	for d := wire.NewDecoder(packet.Data); p.Serving() && len(d.Rest()) > 0; {
 		if t := d.Touch(); d.Err() == nil {
 			l.primary.Touched(t)
 		}

@@ -18,7 +18,10 @@ func (l *Leader) establish() {
 		l.each(introduced, l.offer)
 		l.each(promised, l.checkNotAhead)
 	}
-	if l.err == nil && l.stage == offered && n.Journal.Durable(l.ownStep) && l.hasQuorum((*Peer).hasPromised) {
+	if l.stage == offered {
+		l.askPromisers()
+	}
+	if l.err == nil && l.stage == offered && n.Journal.Durable(l.ownStep) && l.promisesStand() {
 		l.stage, l.ownStep = syncing, n.enter(l.epoch)
 		l.deadline = n.Now + n.Timing.syncAllowance(true) // Each learner has its own, and the quorum ends with them.
 	}
@@ -81,8 +84,8 @@ func (p *Peer) hasAnswered() bool { return p.stage == promised && p.promise.Last
 // hasPromised reports whether its promise counts. One that is repeated may first have been made to another leader.
 func (p *Peer) hasPromised() bool { return p.hasAnswered() && !p.promise.Repeated }
 
-// checkNotAhead resigns in favour of a voter with a later history. That holds even after the epoch has its quorum,
-// since a member of that quorum may have lost its disk and synced with someone else since.
+// checkNotAhead resigns in favour of a voter with a later history. It does so even after the epoch has its quorum,
+// since an Apache member of that quorum may have lost its disk and synced with someone else since.
 func (l *Leader) checkNotAhead(p *Peer) {
 	if l.stage == serving || l.follower(p.ID) == nil || !l.node.Membership.CanLead(p.ID) || p.promise.CurrentEpoch == l.epoch {
 		return
@@ -95,6 +98,9 @@ func (l *Leader) checkNotAhead(p *Peer) {
 // synchronise sends a learner the committed history that it lacks, NEWLEADER, and then what is outstanding.
 // Older Apache followers cannot take an uncommitted proposal before NEWLEADER.
 func (l *Leader) synchronise(p *Peer) {
+	if !l.maySync(p) {
+		return
+	}
 	n := l.node
 	l.broadcast()
 	for _, txn := range n.History.Between(l.startSync(p), l.committed) {

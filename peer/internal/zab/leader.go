@@ -49,6 +49,8 @@ type Peer struct {
 	horizon  wire.Zxid
 	acked    wire.Zxid
 	echoed   round
+	// fresh is the first round to begin after its promise, or if it is empty, after it came.
+	fresh round
 	// What it must have answered by the deadline, once it serves.
 	dueZxid  wire.Zxid
 	dueRound round
@@ -122,7 +124,10 @@ func (l *Leader) Accept(link Link, info wire.LearnerInfo) {
 		link.Close()
 		return
 	}
-	l.peers = append(l.peers, &Peer{LearnerInfo: info, link: link, deadline: l.node.Now + l.node.Timing.InitLimit})
+	l.peers = append(l.peers, &Peer{LearnerInfo: info, link: link, deadline: l.node.Now + l.node.Timing.InitLimit, fresh: l.rounds.next()})
+	if info.Empty {
+		l.rounds.nextPing = l.node.Now // The round runs while the learner saves its promise, and so costs it no time.
+	}
 }
 
 // Receive handles a packet, and reports whether the link is one of this leader's.
@@ -140,16 +145,18 @@ func (l *Leader) Receive(link Link, packet wire.Packet) bool {
 func (l *Leader) receive(p *Peer, packet wire.Packet) (err error) {
 	switch {
 	case packet.Type == wire.PacketAckEpoch && p.stage == offered:
-		p.stage = promised
+		if p.stage = promised; !p.Empty {
+			p.fresh = l.rounds.next()
+		}
 		p.promise, err = wire.DecodeAckEpoch(packet)
 	case packet.Type == wire.PacketAck && p.stage >= syncing:
 		l.acknowledged(p, packet.Zxid)
+	case packet.Type == wire.PacketPing && p.stage >= promised:
+		l.echo(p, packet)
 	case p.stage != serving:
 		err = fmt.Errorf("it sent a packet of type %d out of turn", packet.Type)
 	case packet.Type == wire.PacketRequest:
 		err = l.request(p, packet)
-	case packet.Type == wire.PacketPing:
-		l.echo(p, packet)
 	case packet.Type == wire.PacketRevalidate:
 		d := wire.NewDecoder(packet.Data)
 		t := d.Touch()
@@ -216,7 +223,7 @@ func (l *Leader) drop(p *Peer, cause error) {
 }
 
 func (l *Leader) checkQuorum() {
-	if l.stage >= syncing && !l.hasQuorum(func(p *Peer) bool { return p.stage >= promised }) {
+	if l.stage >= syncing && !l.hasQuorum(func(p *Peer) bool { return p.stage > promised || p.stage == promised && !p.Empty }) {
 		l.Resign(errors.New("the leader lost its quorum"))
 	}
 }

@@ -152,6 +152,8 @@ func (l *Learner) Receive(p wire.Packet) {
 	switch {
 	case l.step == awaitEpoch && p.Type == wire.PacketLeaderInfo:
 		err = l.promiseEpoch(p)
+	case l.step == awaitSync && p.Type == wire.PacketPing:
+		l.standByPromise(p)
 	case l.step == awaitSync && p.Type == wire.PacketDiff:
 		l.beginSync(Diff)
 	case l.step == awaitSync && p.Type == wire.PacketTrunc:

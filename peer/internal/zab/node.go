@@ -88,9 +88,10 @@ func (n *Node) Position() wire.Zxid {
 func (n *Node) Badge() wire.Badge { return wire.Badge{Native: true, ID: n.ID, Ensemble: n.Ensemble} }
 
 // Found gives an empty member the history of a new ensemble: s, which holds no transaction.
-func (n *Node) Found(s journal.Snapshot) {
+// used is the latest epoch that others have been in, which the member may have promised and forgotten.
+func (n *Node) Found(s journal.Snapshot, used wire.Epoch) {
 	n.install(s)
-	n.accept(n.AcceptedEpoch)
+	n.accept(max(n.AcceptedEpoch, used))
 	n.enter(0)
 }
 
