@@ -20,6 +20,8 @@ import (
 const (
 	patience  = 30 * time.Second
 	pollEvery = 2 * time.Millisecond
+	// peerTimeout keeps a busy machine from causing elections. A member that is stopped is missed at once.
+	peerTimeout = 10 * time.Second
 )
 
 // Ensemble is some members on loopback ports, with their files in the test's temporary directory.
@@ -47,7 +49,13 @@ func Start(t testing.TB, voters int, options ...func(*peer.Config)) *Ensemble {
 		t.Fatalf("configure an ensemble: %v", err)
 	}
 	e := &Ensemble{t: t}
+	for i := range configs {
+		if err := keepPorts(t, &configs[i]); err != nil {
+			t.Fatalf("reserve a member's ports: %v", err)
+		}
+	}
 	for _, cfg := range configs {
+		cfg.PeerTimeout = peerTimeout
 		for _, option := range options {
 			option(&cfg)
 		}
