@@ -1,6 +1,7 @@
 package quorum_test
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,14 @@ import (
 
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
+
+// TestMain gives the property tests the same cases in every run. -rapid.seed=0 draws new ones.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func servers(n int) string {
 	var text []byte

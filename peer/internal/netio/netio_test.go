@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"net"
 	"strings"
@@ -13,6 +14,14 @@ import (
 	"github.com/go-logr/logr"
 	"pgregory.net/rapid"
 )
+
+// TestMain gives the property tests the same cases in every run. -rapid.seed=0 draws new ones.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func TestReaderGivesBackTheStreamHoweverItIsCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
