@@ -132,8 +132,8 @@ func TestAMemberOfAnotherEnsembleIsRefusedByName(t *testing.T) {
 	stranger.Config.DataLogDir = stranger.Config.DataDir
 	stranger.Start()
 	log.await(t, `it belongs to ensemble \"orders\", and this member to \"billing\"`)
-	if status, err := stranger.Admin().Status(t.Context()); err != nil || status.State != adminapi.Empty || len(status.WaitingFor) != 2 {
-		t.Errorf("got %+v, %v", status, err)
+	if status := loadedStatus(t, stranger); status.State != adminapi.Empty || len(status.WaitingFor) != 2 {
+		t.Errorf("got %+v", status)
 	}
 }
 

@@ -81,6 +81,17 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
+// loadedStatus is for a member that has been started, and is not expected to serve.
+func loadedStatus(t *testing.T, m *peertest.Member) (status adminapi.Status) {
+	t.Helper()
+	eventually(t, "the member has loaded its files", func() bool {
+		var err error
+		status, err = m.Admin().Status(t.Context())
+		return err == nil && status.State != adminapi.Loading
+	})
+	return status
+}
+
 func expectSameTrees(t *testing.T, members ...*peertest.Member) {
 	t.Helper()
 	eventually(t, "every member has the same tree", func() bool {
@@ -208,7 +219,7 @@ func TestAWipedMemberSyncsAgain(t *testing.T) {
 func TestEphemeralsGoWithASessionThatExpires(t *testing.T) {
 	e := peertest.Start(t, 3, func(cfg *peer.Config) {
 		cfg.TickTime, cfg.InitLimit, cfg.SyncLimit = 100*time.Millisecond, 200, 100
-		cfg.MinSessionTimeout, cfg.MaxSessionTimeout = 2*time.Second, 2*time.Second
+		cfg.MinSessionTimeout, cfg.MaxSessionTimeout = 6*time.Second, 6*time.Second
 	})
 	lost, kept := e.Followers()[0], e.Followers()[1]
 	connect(t, lost.Addr()).create(t, "/lost", zk.FlagEphemeral)

@@ -297,8 +297,8 @@ func TestAnEnsembleRollsToSASLAndThenRefusesTheWrongPassword(t *testing.T) {
 	overwrite(t, m.Config.JAASFile, []byte(quorumJAAS("hunter2")))
 	m.Start()
 	log.await(t, "it refused this member's user or password")
-	if status, err := m.Admin().Status(t.Context()); err != nil || status.State == adminapi.Serving {
-		t.Errorf("got %+v, %v", status, err)
+	if status := loadedStatus(t, m); status.State == adminapi.Serving {
+		t.Errorf("got %+v", status)
 	}
 	overwrite(t, m.Config.JAASFile, []byte(quorumJAAS("sesame")))
 	e.Leader()

@@ -30,11 +30,14 @@ func TestDevServesOnThePortsThatItPrintsAndCleansUp(t *testing.T) {
 	if found == nil {
 		t.Fatalf("printed %q", line)
 	}
-	conn, events, err := zk.Connect(strings.Split(found[1], ","), 30*time.Second, zk.WithLogInfo(false))
+	conn, _, err := zk.Connect(strings.Split(found[1], ","), 30*time.Second, zk.WithLogInfo(false))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for (<-events).State != zk.StateHasSession {
+	for deadline := time.Now().Add(time.Minute); conn.State() != zk.StateHasSession; time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the client got no session")
+		}
 	}
 	if _, err := conn.Create("/a", nil, 0, zk.WorldACL(zk.PermAll)); err != nil {
 		t.Error(err)

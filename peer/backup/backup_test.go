@@ -34,13 +34,20 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func connect(t *testing.T, addrs ...string) (*zk.Conn, <-chan zk.Event) {
-	c, events, err := zk.Connect(addrs, 30*time.Second, zk.WithLogInfo(false))
+// connect uses a callback, since the client's own channel drops events when it is full.
+func connect(t *testing.T, addrs ...string) (c *zk.Conn, expired <-chan struct{}) {
+	session, expire := context.WithCancel(context.Background())
+	t.Cleanup(expire)
+	c, _, err := zk.Connect(addrs, 30*time.Second, zk.WithLogInfo(false), zk.WithEventCallback(func(e zk.Event) {
+		if e.State == zk.StateExpired {
+			expire()
+		}
+	}))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(c.Close)
-	return c, events
+	return c, session.Done()
 }
 
 func create(c *zk.Conn, path string, flags int32) {
@@ -64,7 +71,7 @@ func wantError(t *testing.T, err error, mention string) {
 
 func TestARestoreTellsClientsFromItsFutureThatTheyHaveExpired(t *testing.T) {
 	e, dir := peertest.Start(t, 3), t.TempDir()
-	c, events := connect(t, e.Addrs()...)
+	c, expired := connect(t, e.Addrs()...)
 	create(c, "/kept", 0)
 	create(c, "/kept/ephemeral", zk.FlagEphemeral)
 	saved := must(backup.Save(t.Context(), must(backup.Open(dir)), options(e, 0)))
@@ -91,16 +98,10 @@ func TestARestoreTellsClientsFromItsFutureThatTheyHaveExpired(t *testing.T) {
 		m.Start()
 		t.Cleanup(m.Stop) // Before its new directories go.
 	}
-	for giveUp := time.After(30 * time.Second); ; {
-		select {
-		case <-giveUp:
-			t.Fatal("the old client was never told that its session had expired")
-		case event := <-events:
-			if event.State != zk.StateExpired {
-				continue
-			}
-		}
-		break
+	select {
+	case <-expired:
+	case <-time.After(30 * time.Second):
+		t.Fatal("the old client was never told that its session had expired")
 	}
 	c, _ = connect(t, e.Leader().Addr())
 	for path, want := range map[string]bool{"/kept": true, "/kept/ephemeral": false, "/later": false} {
