@@ -53,7 +53,7 @@ func TestClientsDoNotNoticeElectionsBackToBack(t *testing.T) {
 }
 
 func TestHandOffsDropNobody(t *testing.T) {
-	e := start(t, 3, cluster.Options{})
+	e := start(t, 3, unhurried)
 	leader, clients := e.leader(), e.witness(0)
 	for i := range 20 {
 		next := e.Others(leader)[i%2]
@@ -121,9 +121,10 @@ func TestAFlappingFollowerCausesNoElection(t *testing.T) {
 	for _, id := range []int{1, 3} { // The lowest ID asks to be dialled, and the highest dials and wins ties.
 		e := startBehindProxies(t, 3, nil)
 		flapper := e.Members[id-1]
-		if leader := e.leader(); leader != e.Members[1] {
-			must(t, e.handOff(leader, e.Members[1]))
-		}
+		eventually(t, "member 2 leads", func() bool {
+			leader := e.leader()
+			return leader == e.Members[1] || e.handOff(leader, e.Members[1]) == nil
+		})
 		leader, clients := e.forbidElections(), e.witness(20*time.Millisecond)
 		clients.excuse(flapper)
 		for _, f := range []fault{mute, deafen, pause, {inflict: func(e *ensemble, m *cluster.Member) { e.cut(only(leader), only(m)) }}} {

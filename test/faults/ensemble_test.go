@@ -23,6 +23,9 @@ const (
 	shortestSession = 4 * time.Second
 )
 
+// unhurried is for tests in which no member falls silent, so that a busy machine causes no election and spoils no hand-off.
+var unhurried = cluster.Options{Settings: cluster.Settings{"peerTimeout": "10000"}}
+
 // An ensemble is a cluster of zkpeers, and the test that it belongs to.
 type ensemble struct {
 	*cluster.Cluster

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,13 +54,14 @@ func TestConnectionsThatMakeNoSenseAreClosedAndHarmNobody(t *testing.T) {
 
 func TestARequestPastTheLimitIsRefusedByName(t *testing.T) {
 	const maxBuffer, framing = 0xfffff, 8 + 4 + len("/node") + 4 + 4
-	e := start(t, 3, cluster.Options{})
+	e := start(t, 3, unhurried)
 	m := e.Others(e.forbidElections())[0]
 	c := e.dial(m)
 	c.ok(create("/node"), set("/node", make([]byte, maxBuffer-framing)))
 	c.Queue(set("/node", make([]byte, maxBuffer-framing+1)))
 	_ = c.Flush() // The member may hang up first.
 	wantClosedUnanswered(t, c)
+	eventually(t, "the member, having hung up, says why", func() bool { return strings.Contains(m.Log(), "Closed a client's connection") })
 	wantWords(t, m.Log(), "1048576 bytes is too large", "the limit is 1048575")
 	if got := e.dialSession(m, c.Session).latest("/node").Stat; got.Version != 1 {
 		t.Errorf("got %+v", got)
