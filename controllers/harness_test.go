@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -24,6 +25,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -41,6 +43,9 @@ import (
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
+// patience bounds every wait.
+const patience = 2 * time.Minute
+
 // These tests run the operator against a real API server. Pods and members are stand-ins; test/e2e has real ones.
 var (
 	apiServer *rest.Config
@@ -51,6 +56,7 @@ var (
 func TestMain(m *testing.M) {
 	log.SetLogger(logr.Discard())
 	env := &envtest.Environment{CRDDirectoryPaths: []string{"../config/crd/bases"}, BinaryAssetsDirectory: "../bin/envtest", UseExistingCluster: new(false)}
+	env.ControlPlaneStartTimeout, env.CRDInstallOptions.MaxTime = patience, patience
 	env.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
 	var err error
 	if apiServer, err = env.Start(); err != nil {
@@ -76,6 +82,9 @@ type site struct {
 	admin     *httptest.Server
 	// writes counts the operator's writes, other than of Events, and other than repeats of a real change that the API server turns away.
 	writes atomic.Int64
+	// attempts includes those repeats, and waiting is how many requests of any kind have yet to be answered.
+	attempts, waiting atomic.Int64
+	cache             client.Reader
 
 	mu           sync.Mutex
 	members      map[string]adminapi.Status  // by address; one that is missing is silent
@@ -116,9 +125,13 @@ func (s *site) startOperator(peerImage string) (stop func()) {
 	counted := rest.CopyConfig(apiServer)
 	counted.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			s.waiting.Add(1)
+			defer s.waiting.Add(-1)
 			resp, err := next.RoundTrip(r)
-			if err == nil && resp.StatusCode != http.StatusConflict && r.Method != http.MethodGet && !strings.Contains(r.URL.Path, "/events") {
-				s.writes.Add(1)
+			if err == nil && r.Method != http.MethodGet && !strings.Contains(r.URL.Path, "/events") {
+				if s.attempts.Add(1); resp.StatusCode != http.StatusConflict {
+					s.writes.Add(1)
+				}
 			}
 			return resp, err
 		})
@@ -135,6 +148,7 @@ func (s *site) startOperator(peerImage string) (stop func()) {
 		Manager: manager.Options{Metrics: server.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)}},
 	})
 	s.must(err)
+	s.cache = mgr.GetCache()
 	done := make(chan error)
 	go func() { done <- mgr.Start(ctx) }()
 	stop = sync.OnceFunc(func() {
@@ -186,7 +200,7 @@ func (s *site) patch(object client.Object, patch string) error {
 
 func (s *site) eventually(what string, holds func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(30 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(30 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.Fatal("gave up waiting for", what)
 		}
@@ -309,12 +323,45 @@ func (s *site) serve(name, spec string) []*corev1.Pod {
 	return pods
 }
 
-// rest waits until the operator has stopped writing, and returns how often it has.
-func (s *site) rest() (writes int64) {
+// rest waits until the operator has seen every change and has no more to do, and returns how often it has written.
+func (s *site) rest() int64 {
+	s.Helper()
 	s.eventually("the operator to rest", func() bool {
-		writes = s.writes.Load()
-		time.Sleep(retryStale + 200*time.Millisecond)
-		return writes == s.writes.Load()
+		attempts := s.attempts.Load()
+		if !maps.Equal(s.versions(s.cache), s.versions(kube)) {
+			return false
+		}
+		// Time counts only while this process runs and the operator is not waiting for the API server.
+		const step = 20 * time.Millisecond
+		for idle := time.Duration(0); idle < retryStale+200*time.Millisecond; {
+			if time.Sleep(step); s.attempts.Load() != attempts {
+				return false
+			} else if s.waiting.Load() == 0 {
+				idle += step
+			}
+		}
+		return true
 	})
-	return writes
+	return s.writes.Load()
+}
+
+// versions returns those of the ensembles and their parts.
+func (s *site) versions(from client.Reader) map[types.UID]string {
+	versions := map[types.UID]string{}
+	add := func(list client.ObjectList, labels client.MatchingLabels) {
+		s.must(from.List(s.Context(), list, client.InNamespace(s.namespace), labels))
+		s.must(meta.EachListItem(list, func(item runtime.Object) error {
+			object := item.(client.Object)
+			versions[object.GetUID()] = object.GetResourceVersion()
+			return nil
+		}))
+	}
+	managed := client.MatchingLabels{render.LabelManagedBy: render.Manager}
+	add(&v1alpha1.ZKEnsembleList{}, nil)
+	add(&corev1.PodList{}, managed)
+	add(&corev1.PersistentVolumeClaimList{}, managed)
+	for _, kind := range renderedKinds() {
+		add(kind.list, managed)
+	}
+	return versions
 }

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -27,14 +28,16 @@ spec:
 
 func TestAPodMonitorFollowsTheSpecOnceItsCRDExists(t *testing.T) {
 	s, told := newSite(t), events.NewFakeRecorder(10)
-	r := podMonitors{&reconciler{client: client.WithFieldOwner(kube, render.Manager), uncached: kube, events: told}}
+	own, err := client.New(apiServer, client.Options{}) // A client remembers the kinds that it has seen.
+	s.must(err)
+	r := podMonitors{&reconciler{client: client.WithFieldOwner(own, render.Manager), uncached: own, events: told}}
 	e := &v1alpha1.ZKEnsemble{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "zk", UID: "mine"}}
 	after := func(spec *v1alpha1.Monitoring) (string, error) {
 		e.Spec.Monitoring = spec
 		_, err := r.Reconcile(t.Context(), e)
 		s.must(err)
 		live := render.PodMonitor(e)
-		err = kube.Get(t.Context(), client.ObjectKeyFromObject(e), live)
+		err = own.Get(t.Context(), client.ObjectKeyFromObject(e), live)
 		return fmt.Sprint(live.Object), err
 	}
 	if _, _ = after(nil); len(told.Events) != 0 {
@@ -46,8 +49,15 @@ func TestAPodMonitorFollowsTheSpecOnceItsCRDExists(t *testing.T) {
 
 	crd := &apiextensionsv1.CustomResourceDefinition{}
 	s.must(yaml.Unmarshal([]byte(podMonitorCRD), crd))
-	_, err := envtest.InstallCRDs(apiServer, envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{crd}})
+	install := envtest.CRDInstallOptions{CRDs: []*apiextensionsv1.CustomResourceDefinition{crd}, MaxTime: patience}
+	_, err = envtest.InstallCRDs(apiServer, install)
 	s.must(err)
+	t.Cleanup(func() {
+		s.must(envtest.UninstallCRDs(apiServer, install))
+		s.eventually("the CRD to go", func() bool {
+			return apierrors.IsNotFound(own.Get(context.Background(), client.ObjectKeyFromObject(crd), crd))
+		})
+	})
 	if got, err := after(&v1alpha1.Monitoring{Interval: "15s"}); err != nil || !strings.Contains(got, "interval:15s") {
 		t.Error(got, err)
 	}

@@ -89,6 +89,7 @@ func TestMemberIsNotBelievedWithAnothersCertificate(t *testing.T) {
 	s.mu.Lock()
 	s.certificates[pods[2].Status.PodIP] = s.certificates[pods[1].Status.PodIP]
 	s.mu.Unlock()
+	s.admin.CloseClientConnections() // The operator may have seen the right certificate already.
 
 	s.elect(pods, 1, 0)
 
