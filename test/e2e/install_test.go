@@ -19,7 +19,8 @@ func TestInstallWithKustomize(t *testing.T) {
 	operator := site{t, operatorNamespace}
 	operator.kubectl("apply", "-k", "config/default")
 	t.Cleanup(func() { operator.kubectl("delete", "-k", "config/default") })
-	operator.kubectl("wait", "--for=condition=Established", "crd/zkensembles.zkensemble.io")
+	// kubectl wait fails on a CRD that has no conditions yet.
+	operator.eventually("the CRD", func() bool { return operator.kubectlCommand("get", "zkensembles").Run() == nil })
 	serveAndSurvive(newSite(t, "kustomize"))
 }
 
