@@ -19,7 +19,7 @@ import (
 	"github.com/zkensemble/zkensemble/test/internal/cluster"
 )
 
-// The suite waits as little as 0.2 s for some events, so it does not run beside the other tests.
+// Some of its tests count on a delay of a second or two being enough, so it does not run beside the others.
 func TestKazoosOwnSuite(t *testing.T) {
 	ports, err := cluster.ReservePorts()
 	check(t, err)
@@ -31,7 +31,7 @@ func TestKazoosOwnSuite(t *testing.T) {
 
 	cmd := python("-m", "pytest", "-q", "-rfEs", "--tb=short", "--show-capture=no", "--disable-warnings",
 		"-o", "faulthandler_timeout=90", "-o", "faulthandler_exit_on_timeout=true", // A test that hangs shows where.
-		"-p", "no:cacheprovider", "-p", "adapt", "--pyargs", "kazoo.tests")
+		"-p", "no:cacheprovider", "-p", "adapt", "-p", "races", "--pyargs", "kazoo.tests")
 	cmd.Dir = t.ArtifactDir()
 	cmd.Env = append(cmd.Env,
 		"PYTHONPATH="+standIns, "PATH="+standIns+":"+os.Getenv("PATH"), "TMPDIR="+cmd.Dir,
