@@ -3,6 +3,7 @@
 package compat
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -29,7 +30,8 @@ func TestClickHouseReplicatesThroughALeadersDeath(t *testing.T) {
 	const rows = 40
 	for n := range rows {
 		if n == rows/2 {
-			go c.Leader(t).Kill()
+			// Not during an insert: ClickHouse would count the rows of one whose fate it does not know for five minutes.
+			c.Leader(t).Kill()
 		}
 		eventually(t, func() error { return replicas[n%2].want(fmt.Sprintf("INSERT INTO t VALUES (%d)", n), "") })
 	}
@@ -37,8 +39,9 @@ func TestClickHouseReplicatesThroughALeadersDeath(t *testing.T) {
 	for _, replica := range replicas {
 		eventually(t, func() error { return replica.want("SELECT count(), uniqExact(n) FROM t", fmt.Sprint(rows, "\t", rows)) })
 	}
-	eventually(t, func() error { return replicas[0].want("OPTIMIZE TABLE t FINAL", "") })
-	eventually(t, func() error { return replicas[1].want("SELECT count() FROM system.parts WHERE active", "1") })
+	eventually(t, func() error { // While another merge is under way, OPTIMIZE does nothing and reports success.
+		return errors.Join(replicas[0].want("OPTIMIZE TABLE t FINAL", ""), replicas[1].want("SELECT count() FROM system.parts WHERE active", "1"))
+	})
 }
 
 // clickHouse is a server's URL.

@@ -14,9 +14,6 @@ import (
 
 var seeds = flag.Uint64("seeds", 8, "how many random sequences to compare with Apache, on each arrangement of members")
 
-// still keeps the sweeper, whose timing differs from run to run, out of transcripts. Durability is not in question here.
-var still = cluster.Settings{"znode.container.checkIntervalMs": "100000000", "forceSync": "no"}
-
 func TestRandomRequestsGetApachesAnswers(t *testing.T) {
 	t.Parallel()
 	for i, tt := range []struct {
@@ -30,7 +27,8 @@ func TestRandomRequestsGetApachesAnswers(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			t.Parallel()
-			reference, c := start(t, still, apache), start(t, still, tt.kinds...)
+			settings := cluster.Settings{"forceSync": "no"} // Durability is not in question here.
+			reference, c := start(t, settings, apache), start(t, settings, tt.kinds...)
 			elect(t, c, c.Members[len(c.Members)-1])
 			for n := range *seeds {
 				seed := n*4 + uint64(i)

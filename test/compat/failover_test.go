@@ -19,7 +19,7 @@ import (
 func TestClientsOfAFollowerDoNotNoticeAnElection(t *testing.T) {
 	onlyOurs(t)
 	t.Parallel()
-	c := startOurs(t, nil)
+	c := startOurs(t, cluster.Settings{"peerTimeout": defaultPeerTimeout})
 	for _, tt := range []struct {
 		signal string
 		send   func(*cluster.Member) error
@@ -100,6 +100,38 @@ func TestWithApacheAConnectionOutlastsAnElectionOnlyBetweenZKPeerLeaders(t *test
 				resume(t, m, s.Session).ok(set) // The session lives, and the first write took no effect.
 			}
 			converged(t, c)
+		})
+	}
+}
+
+// When it wakes, the old leader still believes that it leads, and has a write waiting that its successor has made impossible.
+func TestAMixedEnsembleOutlivesAFrozenLeader(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []cluster.Kind{ours, apache} {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			c := start(t, cluster.Settings{"syncLimit": "2", "peerTimeout": defaultPeerTimeout}, ours, apache, kind)
+			frozen := c.Members[2]
+			elect(t, c, frozen)
+			load := startLoad(t, c)
+			load.awaitProgress(t)
+			late := connect(t, frozen)
+
+			check(t, frozen.Pause())
+			late.Queue(zkraw.Create("/contested", []byte("late"), zkraw.Persistent))
+			check(t, late.Flush())
+			connect(t, c.Leader(t)).ok(zkraw.Create("/contested", []byte("first"), zkraw.Persistent))
+
+			check(t, frozen.Resume())
+			if reply, err := late.Receive(); !hungUp(err) && reply.Err != zkraw.NodeExists {
+				t.Errorf("the late write got code %d, %v", reply.Err, err)
+			}
+			c.Leader(t)
+			load.awaitProgress(t)
+			load.stop()
+			tree := converged(t, c)
+			load.verify(t, tree)
+			wantText(t, tree["/contested"], `data "first"`)
 		})
 	}
 }

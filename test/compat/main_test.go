@@ -70,10 +70,17 @@ func usual(more cluster.Settings) cluster.Settings {
 	settings := cluster.Settings{
 		"DigestAuthenticationProvider.superDigest": digestID(superCredential),
 		"extendedTypesEnabled":                     "true",
+		// The machine is overloaded with JVMs, and a stall must not cause an election that the test did not ask for.
+		"peerTimeout": "5000",
+		// A sweep would come between the readings of two trees or transcripts that must be the same.
+		"znode.container.checkIntervalMs": "100000000",
 	}
 	maps.Copy(settings, more)
 	return settings
 }
+
+// defaultPeerTimeout is for the tests in which a zkpeer must notice that another has frozen.
+const defaultPeerTimeout = "1000"
 
 func start(t *testing.T, more cluster.Settings, kinds ...cluster.Kind) *cluster.Cluster {
 	t.Helper()

@@ -220,6 +220,9 @@ func startLoad(t *testing.T, c *cluster.Cluster) *load {
 	var stopped atomic.Bool
 	l := &load{stop: func() { stopped.Store(true); running.Wait() }}
 	t.Cleanup(l.stop)
+	for _, m := range c.Members { // Once there is a load, it keeps them awake.
+		defer wakeIfAsleep(m)()
+	}
 	for i := range 4 {
 		w := &writer{conn: goClient(t, c.Addrs()...), root: fmt.Sprint("/writer", i)}
 		_, err := w.conn.Multi(

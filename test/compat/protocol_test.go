@@ -52,7 +52,7 @@ func TestHandshake(t *testing.T) {
 
 func TestAConnectDuringAnElectionIsAnsweredOrClosed(t *testing.T) {
 	t.Parallel()
-	c := startOurs(t, cluster.Settings{"tickTime": "1000"})
+	c := startOurs(t, cluster.Settings{"tickTime": "1000", "peerTimeout": defaultPeerTimeout})
 	leader := c.Leader(t)
 	check(t, leader.Pause())
 	var dials sync.WaitGroup

@@ -4,6 +4,7 @@ package compat
 
 import (
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -77,15 +78,21 @@ func (s securedSite) start(t *testing.T, kinds ...cluster.Kind) *cluster.Cluster
 	return cluster.StartT(t, cluster.Options{Kinds: kinds, Settings: settings, Env: []string{s.jvmFlags()}})
 }
 
-// zkCli runs commands over TLS, having logged in with a section of the JAAS file.
-func (s securedSite) zkCli(t *testing.T, m *cluster.Member, section, commands string) *program {
+// zkCli logs in over TLS with a section of the JAAS file, waits for the session to reach a state, and runs commands.
+func (s securedSite) zkCli(t *testing.T, m *cluster.Member, section, state, commands string) *program {
 	flags := []string{s.jvmFlags(), "client.secure=true", "clientCnxnSocket=org.apache.zookeeper.ClientCnxnSocketNetty", "sasl.clientconfig=" + section}
 	for key, value := range s.stores("ssl.", "client.jks", "servers.jks") {
 		flags = append(flags, key+"="+value)
 	}
 	cmd := java(t, "cli", "-server", m.Addr())
-	cmd.Env, cmd.Stdin = append(cmd.Env, strings.Join(flags, " -Dzookeeper.")), strings.NewReader(commands+"\nquit\n")
-	return launch(t, cmd)
+	cmd.Env = append(cmd.Env, strings.Join(flags, " -Dzookeeper."))
+	input, err := cmd.StdinPipe()
+	check(t, err)
+	cli := launch(t, cmd)
+	cli.await(t, "state:"+state, 1) // Another thread prints this, and quit would not wait for it.
+	_, err = io.WriteString(input, commands+"\nquit\n")
+	check(t, err)
+	return cli
 }
 
 func identities(output string) []string {
@@ -96,7 +103,7 @@ func TestASecuredEnsembleIsReplacedOneMemberAtATime(t *testing.T) {
 	t.Parallel()
 	site := newSecuredSite(t)
 	c := site.start(t, apache, apache, apache)
-	before := site.zkCli(t, c.Members[0], "Client", "whoami\ncreate /mine by-login auth::cdrwa").succeed(t)
+	before := site.zkCli(t, c.Members[0], "Client", "SaslAuthenticated", "whoami\ncreate /mine by-login auth::cdrwa").succeed(t)
 	load := startLoad(t, c)
 	step := func(m *cluster.Member, kind cluster.Kind) {
 		replace(t, c, m, kind)
@@ -112,13 +119,13 @@ func TestASecuredEnsembleIsReplacedOneMemberAtATime(t *testing.T) {
 	load.stop()
 	load.verify(t, converged(t, c))
 
-	mistaken := site.zkCli(t, c.Members[1], "Mistaken", "get /mine")
-	after := site.zkCli(t, c.Members[0], "Client", "whoami\nget /mine").succeed(t)
-	wantText(t, after, "state:SaslAuthenticated", "\nby-login\n")
+	mistaken := site.zkCli(t, c.Members[1], "Mistaken", "AuthFailed", "get /mine")
+	after := site.zkCli(t, c.Members[0], "Client", "SaslAuthenticated", "whoami\nget /mine").succeed(t)
+	wantText(t, after, "\nby-login\n")
 	if was, is := identities(before), identities(after); len(was) != 3 || !slices.Equal(was, is) {
 		t.Errorf("the client was %q, and is %q", was, is)
 	}
-	if out, _ := mistaken.finish(); !strings.Contains(out, "state:AuthFailed") || strings.Contains(out, "by-login") {
+	if out, _ := mistaken.finish(); strings.Contains(out, "by-login") {
 		t.Errorf("with the wrong password:\n%s", out)
 	}
 	for _, m := range c.Members {

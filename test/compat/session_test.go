@@ -52,19 +52,26 @@ type session struct {
 	member *cluster.Member
 }
 
-// wakeIfAsleep gives a 3.8.0 member another request if one is still unanswered after a while. That version can miss the
+// wakeIfAsleep gives a 3.8.0 member another request every few seconds while one is unanswered. That version can miss the
 // wake-up for a request or a commit, and then sleeps until the next (ZOOKEEPER-4537). No other server gets this help.
 func wakeIfAsleep(m *cluster.Member) (answered func()) {
 	if m.Kind() != cluster.Apache38 {
 		return func() {}
 	}
-	addr := m.Addr()
-	timer := time.AfterFunc(3*time.Second, func() {
-		if conn, err := zkraw.Dial(addr, zkraw.Session{}); err == nil {
-			conn.Close()
+	addr, done := m.Addr(), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(3 * time.Second):
+				if conn, err := zkraw.Dial(addr, zkraw.Session{}); err == nil {
+					conn.Close()
+				}
+			}
 		}
-	})
-	return func() { timer.Stop() }
+	}()
+	return func() { close(done) }
 }
 
 func connect(t *testing.T, m *cluster.Member) session {
