@@ -118,6 +118,10 @@ func TestAMemberDecidesOnceNoBetterVoteCanBeOnItsWay(t *testing.T) {
 	const wait = 200 * time.Millisecond
 	better, old := vote(3, 5, 51), vote(3, 1, 1)
 	leads, follows := says(3, wire.Leading, 7, old), says(1, wire.Following, 7, old)
+	apacheWaits := says(3, wire.Leading, 7, better)
+	zkpeerWaits := func(r *rig) {
+		r.Receive(3, wire.Notification{State: wire.Leading, Round: 7, Vote: better, Badge: wire.Badge{Native: true}}, r.now)
+	}
 	for name, c := range map[string]struct {
 		setup
 		steps []step
@@ -140,6 +144,11 @@ func TestAMemberDecidesOnceNoBetterVoteCanBeOnItsWay(t *testing.T) {
 		"not on a leader's word alone":               {steps: []step{leads, after(time.Hour)}, want: nobody},
 		"not on its followers' word alone":           {setup{voters: 4}, []step{follows, says(4, wire.Following, 7, old), says(3, wire.Following, 7, old)}, nobody},
 		"not if they speak of different epochs":      {steps: []step{leads, says(1, wire.Following, 7, vote(3, 2, 1))}, want: nobody},
+		"for Apache, if it needs this member":        {steps: []step{gone(1), apacheWaits}, want: 3},
+		"not if another could be elected":            {steps: []step{apacheWaits, after(time.Hour)}, want: nobody},
+		"not if Apache is behind":                    {steps: []step{gone(1), leads, after(time.Hour)}, want: nobody},
+		"not for a zkpeer, which gives up":           {steps: []step{gone(1), zkpeerWaits, after(time.Hour)}, want: nobody},
+		"if empty, never to make Apache's quorum":    {setup{empty: true}, []step{gone(1), apacheWaits, after(time.Hour)}, nobody},
 		"if empty, for a standing leader":            {setup{empty: true}, []step{leads, follows}, 3},
 		"if empty, never by its own vote":            {setup{empty: true}, []step{gone(1), backs(3, better), after(time.Hour)}, nobody},
 	} {

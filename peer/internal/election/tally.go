@@ -39,12 +39,20 @@ func (e *Election) standingLeader() (wire.Notification, bool) {
 		}
 		if e.electorate.IsActiveQuorum(func(id quorum.ServerID) bool {
 			n := e.heard[id]
-			return n.State != wire.Looking && n.Vote.Leader == leader && n.Vote.Epoch == claim.Vote.Epoch
+			return n.State != wire.Looking && n.Vote.Leader == leader && n.Vote.Epoch == claim.Vote.Epoch ||
+				id == e.self && e.owesSupport(claim)
 		}) {
 			return claim, true
 		}
 	}
 	return wire.Notification{}, false
+}
+
+// owesSupport reports whether this member counts itself in for an Apache leader that it would vote for, and without which
+// there is no quorum. Apache does not notice that a voter has left the round that elected it, and waits out initLimit.
+func (e *Election) owesSupport(claim wire.Notification) bool {
+	others := func(id quorum.ServerID) bool { return id == e.self || id != claim.Vote.Leader && e.connected[id] }
+	return !claim.Badge.Native && e.votes() && beats(claim.Vote, e.own) && !e.electorate.IsActiveQuorum(others)
 }
 
 // backs reports whether a member has this one's vote in this round.
