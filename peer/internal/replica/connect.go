@@ -57,11 +57,11 @@ func (r *Replica) acceptsClients(req wire.ConnectRequest) bool {
 	}
 }
 
-// newSessionID skips IDs in use, which a clock that was set back could give again.
+// newSessionID skips IDs in use, which a clock that was set back could give again, and those that a connection asks to resume.
 func (r *Replica) newSessionID() wire.SessionID {
 	for {
 		id := r.ids.Next()
-		if _, taken := r.state.Tree().SessionTimeout(id); !taken && id != 0 {
+		if _, taken := r.state.Tree().SessionTimeout(id); !taken && id != 0 && r.clients.bySession[id] == nil {
 			return id
 		}
 	}
