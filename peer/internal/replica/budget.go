@@ -20,6 +20,8 @@ const (
 	// maxEvents bounds the unsent events of all connections together. It is checked after each shedEvery bytes of them.
 	maxEvents = 256 << 20
 	shedEvery = 16 << 20
+	// maxWatches bounds the memory of all connections' watches together.
+	maxWatches = 1 << 30
 	// A connection is not read while it has maxClientPending bytes of requests waiting, or fairPending while the
 	// member has maxPending. So stalled connections cannot take away the others' pipelining.
 	maxClientPending = 2 << 20
@@ -83,6 +85,21 @@ func (r *Replica) shedEvents() {
 			total -= b.bytes
 			r.dropSlow(b.client)
 		}
+	}
+}
+
+// mayOverfillWatches reports whether a read must be taken in a step, at whose end [Replica.shedWatches] runs.
+// Under the read lock, any number of connections could each add a great many watches at once.
+func (r *Replica) mayOverfillWatches(op wire.OpCode) bool {
+	return op == wire.OpSetWatches || op == wire.OpSetWatches2 || r.state.WatchBytes() > r.clients.maxWatches
+}
+
+// shedWatches disconnects the clients that watch the most, until the rest are within the bound.
+// It waits while a closed connection's watches are being dropped, since new ones then only take their room.
+func (r *Replica) shedWatches() {
+	for r.state.WatchBytes() > r.clients.maxWatches && !r.state.SweepingWatches() {
+		greediest := slices.MaxFunc(r.clients.all, func(a, b *Client) int { return cmp.Compare(a.caller.WatchBytes(), b.caller.WatchBytes()) })
+		r.Disconnect(greediest, errMostWatches)
 	}
 }
 

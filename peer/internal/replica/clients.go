@@ -13,6 +13,7 @@ import (
 var (
 	errSlowClient    = errors.New("the client does not read what it is sent")
 	errManyWatches   = errors.New("the client has set too many watches")
+	errMostWatches   = errors.New("the member has too many watches, and this client has the most")
 	errSilentClient  = errors.New("the client has been silent for its session's timeout")
 	errHeldTooLong   = errors.New("there has been no leader for a sixth of the session's timeout")
 	errSessionClosed = errors.New("the session has ended")
@@ -21,7 +22,7 @@ var (
 
 // IsClientFault reports whether a connection's end is one that an operator should hear of.
 func IsClientFault(end error) bool {
-	return errors.Is(end, errSlowClient) || errors.Is(end, errManyWatches) || errors.Is(end, errOtherEnsemble)
+	return errors.Is(end, errSlowClient) || errors.Is(end, errManyWatches) || errors.Is(end, errMostWatches) || errors.Is(end, errOtherEnsemble)
 }
 
 // clients is the member's open connections.
@@ -32,6 +33,7 @@ type clients struct {
 	// eventBytes have been queued since the backlogs were last checked.
 	eventBytes int
 	pending    int
+	maxWatches int64
 	nextCheck  time.Duration
 
 	// quietUntil limits the rate of reports of large replies, which are made under the read lock.
@@ -119,6 +121,7 @@ func (r *Replica) closeClients(cause error) {
 
 func (r *Replica) tickClients() {
 	now := r.node.Now
+	r.state.SweepWatches()
 	r.maybeServeReadOnly()
 	if r.service == readOnly {
 		r.clients.collectTouches(now, func(wire.Touch) {})

@@ -23,7 +23,7 @@ const (
 // Read answers a request if it is a read with nothing to wait for. The read lock is enough.
 // It wakes nobody: the caller sends the output itself.
 func (r *Replica) Read(c *Client, req wire.Request) Progress {
-	if !req.Op.IsRead() || c.pending > 0 || c.closed || !c.admitted || r.service != serving && r.service != readOnly {
+	if !req.Op.IsRead() || c.pending > 0 || c.closed || !c.admitted || r.service != serving && r.service != readOnly || r.mayOverfillWatches(req.Op) {
 		return Deferred
 	}
 	r.clients.touch(c)

@@ -113,7 +113,7 @@ func New(cfg Config, net Network, now Time) *Replica {
 			AcceptApache: cfg.SessionPasswords != zoocfg.PasswordsKeyed,
 		},
 		state:   state.New(tree.New(), cfg.StateOptions()),
-		clients: clients{bySession: map[wire.SessionID]*Client{}},
+		clients: clients{bySession: map[wire.SessionID]*Client{}, maxWatches: maxWatches},
 		seeking: seeking{addresses: map[quorum.ServerID]string{}},
 	}
 	r.node = zab.Node{
@@ -173,6 +173,7 @@ func (r *Replica) Flush() {
 	}
 	r.announce()
 	r.maybeCheckpoint()
+	r.shedWatches()
 	r.clients.wake()
 }
 

@@ -18,6 +18,18 @@ func (s *State) watch(c *Caller, kind watch.Kind, path []byte) {
 // Forget drops the caller's watches, even if it set them in a State that this one has replaced.
 func (s *State) Forget(c *Caller) { c.watcher.Forget() }
 
+// SweepWatches goes on dropping the watches of callers that had too many for [State.Forget] to drop at once.
+func (s *State) SweepWatches() { s.watches.Sweep() }
+
+// SweepingWatches reports whether any of those are left.
+func (s *State) SweepingWatches() bool { return s.watches.Sweeping() }
+
+// WatchBytes returns the memory that all the watches take. It may be called beside [State.Read].
+func (s *State) WatchBytes() int64 { return s.watches.Bytes() }
+
+// WatchBytes returns the memory that the caller's watches would take if it shared none.
+func (c *Caller) WatchBytes() int { return c.watcher.Bytes() }
+
 // The kinds of watch that the numbers in requests stand for.
 var (
 	addWatchModes = map[int32]watch.Kind{0: watch.Persistent, 1: watch.Recursive}

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 )
@@ -28,8 +29,8 @@ const (
 const (
 	// MaxBytes bounds one watcher's memory. That is room for about a million watches.
 	MaxBytes = 256 << 20
-	// overhead is what a watch is charged besides its path.
-	overhead = 192
+	// A watch takes placeSize, and shares topicSize and its path with the others of its kind on that path.
+	placeSize, topicSize = 48, 144
 )
 
 // Watcher is one connection's part of a table. Its zero value has no watches.
@@ -44,10 +45,14 @@ type Watcher[T any] struct {
 	bytes     int
 	lastEvent uint64
 	overLimit bool
+	gone      bool
 }
 
 // OverLimit reports whether a watch has been dropped because of [MaxBytes]. The connection must then be closed.
 func (w *Watcher[T]) OverLimit() bool { return w.overLimit }
+
+// Bytes returns the memory that w's watches would take if it shared none.
+func (w *Watcher[T]) Bytes() int { return w.bytes }
 
 // topic is everyone with one kind of watch on one path.
 type topic[T any] struct {
@@ -67,7 +72,14 @@ type Table[T any] struct {
 	// the ancestors that might be watched.
 	recursiveLengths map[int]int
 	events           uint64
+	bytes            atomic.Int64
+	// leaving are the watchers that are gone, and still have places. ceiling is the bytes when the last of them went.
+	leaving []*Watcher[T]
+	ceiling int64
 }
+
+// Bytes returns the memory that all the watches take. It needs no lock.
+func (t *Table[T]) Bytes() int64 { return t.bytes.Load() }
 
 // Add sets a watch, unless it is set already.
 func (t *Table[T]) Add(w *Watcher[T], kind Kind, path []byte) {
@@ -77,10 +89,11 @@ func (t *Table[T]) Add(w *Watcher[T], kind Kind, path []byte) {
 	if _, has := w.places[p]; has {
 		return
 	}
-	if w.bytes+overhead+len(path) > MaxBytes {
+	if w.bytes+placeSize+topicSize+len(path) > MaxBytes {
 		w.overLimit = true
 		return
 	}
+	defer t.makeRoom()
 	if p == nil {
 		p = t.addTopic(kind, string(path))
 	}
@@ -88,7 +101,8 @@ func (t *Table[T]) Add(w *Watcher[T], kind Kind, path []byte) {
 		w.table, w.places = t, map[*topic[T]]int{}
 	}
 	w.places[p] = len(p.watchers)
-	w.bytes += overhead + len(path)
+	w.bytes += placeSize + topicSize + len(path)
+	t.bytes.Add(placeSize)
 	p.watchers = append(p.watchers, w)
 	t.counts[kind]++
 }
@@ -99,6 +113,7 @@ func (t *Table[T]) addTopic(kind Kind, path string) *topic[T] {
 	}
 	p := &topic[T]{path: path, kind: kind}
 	t.topics[kind][path] = p
+	t.bytes.Add(topicSize + int64(len(path)))
 	t.peak[kind] = max(t.peak[kind], len(t.topics[kind]))
 	if kind == Recursive {
 		if t.recursiveLengths == nil {
@@ -111,6 +126,7 @@ func (t *Table[T]) addTopic(kind Kind, path string) *topic[T] {
 
 func (t *Table[T]) dropTopic(p *topic[T]) {
 	delete(t.topics[p.kind], p.path)
+	t.bytes.Add(-topicSize - int64(len(p.path)))
 	if p.kind == Recursive {
 		if t.recursiveLengths[len(p.path)]--; t.recursiveLengths[len(p.path)] == 0 {
 			delete(t.recursiveLengths, len(p.path))
@@ -142,20 +158,6 @@ func (t *Table[T]) Remove(w *Watcher[T], kind Kind, path []byte) bool {
 	return has
 }
 
-// Forget drops all of w's watches.
-func (w *Watcher[T]) Forget() {
-	t := w.table
-	if t == nil {
-		return
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for p := range w.places { // Topics are independent, so the order leaves no trace.
-		t.leave(w, p)
-	}
-	w.places = nil
-}
-
 func (t *Table[T]) leave(w *Watcher[T], p *topic[T]) {
 	place, end := w.places[p], len(p.watchers)-1
 	if last := p.watchers[end]; last != w {
@@ -164,7 +166,8 @@ func (t *Table[T]) leave(w *Watcher[T], p *topic[T]) {
 	p.watchers[end] = nil
 	p.watchers = p.watchers[:end]
 	delete(w.places, p)
-	w.bytes -= overhead + len(p.path)
+	w.bytes -= placeSize + topicSize + len(p.path)
+	t.bytes.Add(-placeSize)
 	t.counts[p.kind]--
 	if end == 0 {
 		t.dropTopic(p)
@@ -207,7 +210,7 @@ func (t *Table[T]) fire(dst []T, kind Kind, path []byte) []T {
 		return dst
 	}
 	for _, w := range p.watchers {
-		if w.lastEvent != t.events {
+		if w.lastEvent != t.events && !w.gone {
 			w.lastEvent = t.events
 			dst = append(dst, w.Owner)
 		}
@@ -232,7 +235,7 @@ func (t *Table[T]) All(kind Kind) iter.Seq2[string, T] {
 		defer t.mu.Unlock()
 		for path, p := range t.topics[kind] {
 			for _, w := range p.watchers {
-				if !yield(path, w.Owner) {
+				if !w.gone && !yield(path, w.Owner) {
 					return
 				}
 			}
