@@ -31,7 +31,7 @@ var patches = []patch{
 	{"an election ignores a pending reconfig", "zab/membership.go", "m.Pending == nil || m.Pending.IsQuorum(in)", "true"},
 	{"a pending reconfig goes into a snapshot", "zab/node.go", "limit = min(limit, at-1)", "_ = at"},
 	{"a reconfig is logged before any membership is saved", "zab/follow.go", "n.Membership.Active.Version() == 0", "false"},
-	{"a dead reconfig keeps a member out", "election/tally.go", "e.electorate.IsActiveQuorum(", "e.electorate.IsQuorum("},
+	{"a dead reconfig keeps a member out", "election/tally.go", "e.electorate.IsActiveQuorum(func", "e.electorate.IsQuorum(func"},
 	{"an observer is never counted", "zab/leader.go", " || p.Badge.Native && l.stage != serving", ""},
 
 	// Sessions and watches.
@@ -39,6 +39,12 @@ var patches = []patch{
 	{"a new leader forgets to expire sessions", "replica/primary.go", "p.tracker.Add(wire.Touch{Session: id, Timeout: timeout}, now)", "_, _ = id, timeout"},
 	{"a read overtakes its session's write", "replica/pipeline.go", "!req.Op.IsRead() || c.pending > 0", "!req.Op.IsRead()"},
 	{"a held connection loses its watch events", "replica/pipeline.go", "c.out = append(c.out, frame...)", "if !r.Holding() { c.out = append(c.out, frame...) }"},
+	{"a failed multi leaves its first steps pending", "prepare/prepare.go", "if failed {", "if false {"},
+	{"a failed multi is applied in part", "state/apply.go", "case firstError == count:", "case i < firstError:"},
+	{"a sequence number ignores the creates that are pending", "prepare/operation.go", "parent.Creations = max(parent.Creations, c.Version)", ""},
+	{"a persistent watch fires once", "watch/watch.go", "(kind == Data || kind == Child) && ", ""},
+	{"two watches give two events", "watch/watch.go", "w.lastEvent != t.events && ", ""},
+	{"a recursive watch is lost when its client moves", "state/watches.go", "s.watch(c, watch.Recursive, path)", "_ = path"},
 
 	// Elections that clients do not notice.
 	{"sync asks no quorum", "zab/confirm.go", "return p.echoed >= w.round", "return true"},

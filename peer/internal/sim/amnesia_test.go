@@ -65,3 +65,26 @@ func TestAMemberThatFoundsTheEnsembleAgainKeepsItsEpochs(t *testing.T) {
 		A create /a              => A hears ok
 		kill 2; heal; start 3    => 3 serves; 3 has /a`)
 }
+
+func TestAnElectionThatNeedsOneFollowerWaitsForNoEcho(t *testing.T) {
+	stage(t, three+`
+		wait 10ms
+		before 1 gets PING cut 1>2
+		kill 3 => 2 leads epoch 2 within 20ms`)
+}
+
+func TestAnEmptyMemberWaitsForNoEchoOnceItHasPromised(t *testing.T) {
+	stage(t, three+`
+		before 3 gets ACKEPOCH cut 2>3
+		wipe 1; start 1 => 1 serves; 3 leads epoch 1 within 20ms`)
+}
+
+func TestALatePromiseStandsInForOneThatIsNeverEchoed(t *testing.T) {
+	stage(t, five+`
+		wait 10ms
+		before 3 gets LEADERINFO stall 3
+		before 1 gets PING crash 1
+		kill 5
+		wait 100ms => nobody leads; 1 is down
+		unstall 3  => 4 leads epoch 2 within 40ms`)
+}

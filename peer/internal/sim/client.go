@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
@@ -10,6 +11,10 @@ import (
 // call is one request of a client.
 type call struct {
 	wire.Operation
+	// steps are the operations of a multi, or the one of any other write.
+	steps        []wire.Operation
+	subscription subscription
+
 	xid              wire.Xid
 	called, returned time.Duration
 	// floor is what was committed when the call was made.
@@ -17,19 +22,22 @@ type call struct {
 	// afterSync marks a read that directly follows a sync.
 	afterSync bool
 
-	// A write has its zxid and code from the ledger.
-	zxid wire.Zxid
-	code wire.Code
-	saw  version
+	// A write has its zxid, code and results from the ledger.
+	zxid    wire.Zxid
+	code    wire.Code
+	results []result
+	saw     version
 	// outcome is empty until the call has been answered, or its connection has ended.
 	outcome string
 }
 
 func (c *call) changesNode() bool { return c.Op.IsWrite() && c.Op != wire.OpCloseSession }
 
-func (c *call) madeInto(cxid wire.Xid, change *wire.Change) bool {
-	same := change.Op == c.Op && bytes.Equal(change.Path, c.Path) && bytes.Equal(change.Data, c.Data)
-	return cxid == c.xid && (same || change.Op == wire.OpError)
+func (c *call) madeInto(cxid wire.Xid, changes []wire.Change) bool {
+	return cxid == c.xid && slices.EqualFunc(c.steps, changes, func(o wire.Operation, change wire.Change) bool {
+		samePath := bytes.Equal(change.Path, o.Path) || o.Mode.IsSequential() && bytes.HasPrefix(change.Path, o.Path)
+		return change.Op == wire.OpError || change.Op == o.Op && samePath && bytes.Equal(change.Data, o.Data)
+	})
 }
 
 // client is a ZooKeeper client library that checks all it is told.
@@ -48,6 +56,7 @@ type client struct {
 	lastZxid wire.Zxid
 	lastXid  wire.Xid
 	watches  []watch
+	subscriber
 
 	socket          *socket
 	server          *machine
@@ -141,7 +150,9 @@ func (c *client) disconnected() {
 }
 
 // forget has the next connection ask for a new session.
-func (c *client) forget() { c.session, c.password, c.watches = nil, nil, nil }
+func (c *client) forget() {
+	c.session, c.password, c.watches, c.subscriber = nil, nil, nil, subscriber{}
+}
 
 func (c *client) attach(d wire.Decoder) {
 	_, timeout, id, password := d.Int32(), d.Int32(), wire.SessionID(d.Int64()), d.Buffer()
@@ -163,18 +174,29 @@ func (c *client) attach(d wire.Decoder) {
 	if c.restartsXids {
 		c.lastXid = 0
 	}
-	if len(c.watches) > 0 {
+	if len(c.subscriptions) > 0 {
+		c.send(wire.Operation{Op: wire.OpSetWatches2})
+	} else if len(c.watches) > 0 {
 		c.send(wire.Operation{Op: wire.OpSetWatches})
 	}
 }
 
 func (c *client) send(o wire.Operation) *call {
-	call := &call{Operation: o, xid: wire.XidPing, called: c.now, floor: c.ledger.last}
+	return c.ask(&call{Operation: o, steps: []wire.Operation{o}})
+}
+
+func (c *client) multi(steps []wire.Operation) *call {
+	return c.ask(&call{Operation: wire.Operation{Op: wire.OpMulti}, steps: steps})
+}
+
+func (c *client) ask(call *call) *call {
+	o := call.Operation
+	call.xid, call.called, call.floor = wire.XidPing, c.now, c.ledger.last
 	if o.Op != wire.OpPing {
 		c.lastXid++
 		call.xid = c.lastXid
 		if c.trace != nil {
-			c.say("asks xid %d: %s %s %.12s", call.xid, opNames[o.Op], o.Path, o.Data)
+			c.say("asks xid %d: %s", call.xid, describeCall(call))
 		}
 	}
 	if n := len(c.waiting); n > 0 && c.waiting[n-1].Op == wire.OpSync && o.Op == wire.OpGetData {
@@ -188,8 +210,12 @@ func (c *client) send(o wire.Operation) *call {
 	frame, mark := wire.BeginFrame(make([]byte, 0, 64))
 	switch frame = wire.AppendInt32(wire.AppendInt32(frame, call.xid), o.Op); o.Op {
 	case wire.OpPing, wire.OpCloseSession:
-	case wire.OpSetWatches:
+	case wire.OpSetWatches, wire.OpSetWatches2:
 		frame = c.appendWatches(frame)
+	case wire.OpAddWatch, wire.OpRemoveWatches:
+		frame = call.subscription.appendRequest(frame, o.Op)
+	case wire.OpMulti:
+		frame = wire.AppendMulti(frame, call.steps...)
 	default:
 		frame = o.Append(frame)
 	}

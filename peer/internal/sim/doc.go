@@ -39,6 +39,8 @@
 //	A connects 1                  leave any connection without a word, and dial member 1
 //	B impersonates A 1            dial it with A's session and a wrong password
 //	A create /a, A set /a x       and delete, get, watch, check, protect (a setACL to read only), sync, ping and close
+//	A multi create /a, set /b x   any of create, set, delete and check, as one transaction
+//	A subscribe /a                set a persistent watch; with "and below" after the path, a recursive one
 //
-// A node whose path has "/e" in it is created ephemeral.
+// A node is created ephemeral if its path has "/e" in it, and sequential if that ends in "-".
 package sim

@@ -52,7 +52,7 @@ type ledger struct {
 func newLedger(w *world) *ledger {
 	return &ledger{
 		w: w, entries: map[wire.Zxid]*entry{0: {committed: true}}, leaders: map[wire.Epoch]quorum.ServerID{},
-		sessions: map[wire.SessionID]*session{}, tree: model{versions: map[string][]version{}},
+		sessions: map[wire.SessionID]*session{}, tree: model{versions: map[string][]version{}, protectedAt: map[string]wire.Zxid{}},
 	}
 }
 
@@ -160,19 +160,38 @@ func (l *ledger) apply(txn wire.Txn) {
 }
 
 func (l *ledger) applyWrite(s *session, txn wire.Txn) {
-	var change wire.Change
-	d := wire.NewDecoder(txn.Body())
-	d.Change(txn.Op(), &change)
-	if len(s.unlogged) == 0 || !s.unlogged[0].madeInto(txn.Cxid(), &change) {
+	changes := changesIn(txn)
+	if len(s.unlogged) == 0 || !s.unlogged[0].madeInto(txn.Cxid(), changes) {
 		l.w.fail(sessionOrder, "%s is not the next write of the session's newest connection", describeTxn(txn))
 	}
 	c := s.unlogged[0]
 	s.unlogged = s.unlogged[1:]
 	c.zxid, c.code, c.returned = txn.Zxid(), txn.ErrorCode(), l.w.now
-	l.w.history.add(c)
-	if !l.tree.apply(txn, &change) {
-		l.w.fail(agreement, "%s does not fit %s as it then is", describeTxn(txn), change.Path)
+	c.results = l.tree.perform(c.steps, s.id, c.zxid)
+	if !slices.EqualFunc(changes, c.results, func(logged wire.Change, r result) bool { return logged.Code == r.code }) {
+		l.w.fail(agreement, "%s does not fit the tree as it then is, which gives %+v", describeTxn(txn), c.results)
 	}
+	l.w.history.addWrite(c)
+	if c.Op == wire.OpMulti {
+		l.w.stats["multis: "+describeCode(failure(c.results))]++
+	}
+	if c.Mode.IsSequential() && c.code == wire.OK {
+		l.w.stats["sequential nodes"]++
+	}
+}
+
+func changesIn(txn wire.Txn) []wire.Change {
+	d := wire.NewDecoder(txn.Body())
+	if txn.Op() != wire.OpMulti {
+		var only wire.Change
+		d.Change(txn.Op(), &only)
+		return []wire.Change{only}
+	}
+	changes := make([]wire.Change, d.MultiLen())
+	for i := range changes {
+		d.MultiChange(&changes[i])
+	}
+	return changes
 }
 
 // elected checks a member's claim to serve in an epoch.

@@ -23,25 +23,42 @@ var (
 
 // history is the writes that took effect, and the reads that followed a sync, for each node.
 // A write whose reply was lost counts as having returned when it committed.
-type history map[string][]*call
+type history map[string][]access
 
-func (h history) add(c *call) {
-	_, modelled := registerKinds[c.Op]
-	if path := string(c.Path); modelled && registerOutcomes[c.code] != register.Unknown && !strings.Contains(path, ephemeralPrefix) {
-		h[path] = append(h[path], c)
+// access is what one call did with one node.
+type access struct {
+	call    *call
+	step    wire.Operation
+	outcome register.Outcome
+}
+
+func (h history) add(c *call, step wire.Operation, code wire.Code) {
+	_, modelled := registerKinds[step.Op]
+	path, outcome := string(step.Path), registerOutcomes[code]
+	if modelled && outcome != register.Unknown && !step.Mode.IsSequential() && !strings.Contains(path, ephemeralPrefix) {
+		h[path] = append(h[path], access{c, step, outcome})
+	}
+}
+
+// addWrite leaves out a multi that failed, whose verdict may rest on its own steps that were taken back.
+func (h history) addWrite(c *call) {
+	if c.Op != wire.OpMulti || failure(c.results) == wire.OK {
+		for _, step := range c.steps {
+			h.add(c, step, c.code)
+		}
 	}
 }
 
 func (w *world) checkLinearizable() {
 	for _, path := range slices.Sorted(maps.Keys(w.history)) {
 		var calls []register.Call
-		for _, c := range w.history[path] {
+		for _, a := range w.history[path] {
 			r := register.Call{
-				Kind: registerKinds[c.Op], Data: string(c.Data), Version: c.Version, Outcome: registerOutcomes[c.code],
-				Called: c.called, Returned: c.returned,
+				Kind: registerKinds[a.step.Op], Data: string(a.step.Data), Version: a.step.Version, Outcome: a.outcome,
+				Called: a.call.called, Returned: a.call.returned,
 			}
-			if c.Op == wire.OpGetData {
-				r.Data, r.Version = c.saw.data, c.saw.number
+			if a.step.Op == wire.OpGetData {
+				r.Data, r.Version = a.call.saw.data, a.call.saw.number
 			}
 			calls = append(calls, r)
 		}

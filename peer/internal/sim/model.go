@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"sort"
 	"strings"
@@ -32,10 +33,22 @@ func (v version) String() string {
 	return fmt.Sprintf("%.12q (version %d of %v, owner %v)", v.data, v.number, v.zxid, v.owner)
 }
 
+// change is something that happened to a node, as a watch would tell it.
+type change struct {
+	zxid  wire.Zxid
+	path  string
+	event wire.EventType
+}
+
+func (c change) String() string { return fmt.Sprintf("%s (type %d at %v)", c.path, c.event, c.zxid) }
+
 // model is a tree that remembers every version of every node. It shares no code with the real one.
 type model struct {
 	paths    []string // sorted
 	versions map[string][]version
+	changes  []change
+	// protectedAt is when each node was last made read-only.
+	protectedAt map[string]wire.Zxid
 }
 
 func (m *model) countThrough(path string, z wire.Zxid) int {
@@ -59,26 +72,19 @@ func (m *model) changeAfter(path string, z wire.Zxid) (version, bool) {
 	return version{}, false
 }
 
-// apply reports whether the change was possible.
-func (m *model) apply(txn wire.Txn, c *wire.Change) bool {
-	path, z := string(c.Path), txn.Zxid()
-	old := m.at(path, z)
-	switch c.Op {
-	case wire.OpCreate:
-		created := version{zxid: z, exists: true, data: string(c.Data)}
-		if c.Ephemeral {
-			created.owner = txn.Session()
-		}
-		m.put(path, created)
-		return !old.exists
-	case wire.OpSetData:
-		m.put(path, version{zxid: z, exists: true, data: string(c.Data), number: c.Version, owner: old.owner})
-		return old.exists && c.Version == old.number+1
-	case wire.OpDelete:
-		m.put(path, version{zxid: z})
-		return old.exists
-	default:
-		return c.Op == wire.OpError || c.Op == wire.OpSetACL && old.exists
+// changesBetween returns those after one zxid, up to and including another.
+func (m *model) changesBetween(after, through wire.Zxid) []change {
+	count := func(z wire.Zxid) int {
+		return sort.Search(len(m.changes), func(i int) bool { return m.changes[i].zxid > z })
+	}
+	return m.changes[count(after):count(max(after, through))]
+}
+
+// undo takes back what the last transaction has done so far.
+func (m *model) undo(z wire.Zxid) {
+	m.changes = m.changes[:len(m.changes)-len(m.changesBetween(z-1, z))]
+	for path, all := range m.versions {
+		m.versions[path] = all[:m.countThrough(path, z-1)]
 	}
 }
 
@@ -92,14 +98,23 @@ func (m *model) removeEphemerals(owner wire.SessionID, z wire.Zxid) {
 
 func isTopLevel(path string) bool { return !strings.Contains(path[1:], "/") }
 
-func (m *model) put(path string, v version) {
-	if i, known := slices.BinarySearch(m.paths, path); !known {
-		m.paths = slices.Insert(m.paths, i, path)
+func (m *model) put(name string, v version) {
+	if i, known := slices.BinarySearch(m.paths, name); !known {
+		m.paths = slices.Insert(m.paths, i, name)
 	}
-	existed := m.at(path, v.zxid).exists
-	m.versions[path] = append(m.versions[path], v)
-	if existed != v.exists && isTopLevel(path) {
-		children := slices.DeleteFunc(slices.Clone(m.paths), func(p string) bool { return !m.at(p, v.zxid).exists || !isTopLevel(p) })
+	existed := m.at(name, v.zxid).exists
+	m.versions[name] = append(m.versions[name], v)
+	if existed == v.exists {
+		m.changes = append(m.changes, change{v.zxid, name, wire.NodeDataChanged})
+		return
+	}
+	event := wire.NodeCreated
+	if existed {
+		event = wire.NodeDeleted
+	}
+	m.changes = append(m.changes, change{v.zxid, name, event}, change{v.zxid, path.Dir(name), wire.NodeChildrenChanged})
+	if isTopLevel(name) {
+		children := slices.DeleteFunc(slices.Clone(m.paths), func(p string) bool { return !isTopLevel(p) || !m.at(p, v.zxid).exists })
 		m.versions[root] = append(m.versions[root], version{zxid: v.zxid, exists: true, data: strings.Join(children, " ")})
 	}
 }

@@ -16,11 +16,14 @@ var mustReach = map[uint64][]string{
 
 		"sync: DIFF", "sync: TRUNC", "sync: SNAP", "sync: SNAP of a history that is not yet committed",
 		"hand-offs", "reconfigs", "snapshots", "resumes", "expiries", "watch events", "linearized calls",
+		"multis: ok", "multis: no node", "multis: node exists", "multis: bad version", "multis: not empty",
+		"sequential nodes", "watch events: persistent",
 
 		"hold: a write went to the next leader",
 		"hold: a write was answered from the last leader's history",
 		"hold: waited for the horizon under the same leader",
 		"hold: its client moved away",
+		"hold: a persistent watch heard on after an election",
 		"connection closed: the session has moved to another connection",
 		"connection closed: there has been no leader for a sixth of the session's timeout",
 		"connection closed: the member cannot tell what the client missed during the election",

@@ -19,7 +19,7 @@ func (c *client) receive(d wire.Decoder) {
 	xid, zxid, code := wire.Xid(d.Int32()), wire.Zxid(d.Int64()), wire.Code(d.Int32())
 	if xid == wire.XidNotification {
 		event, _, path := wire.EventType(d.Int32()), d.Int32(), d.Text()
-		c.notified(event, path, zxid)
+		c.notified(change{zxid, path, event})
 		return
 	}
 	if len(c.waiting) == 0 || c.waiting[0].xid != xid {
@@ -36,9 +36,12 @@ func (c *client) receive(d wire.Decoder) {
 	}
 	c.checkPosition(call, zxid, code)
 	c.checkWatches(call, zxid)
+	c.checkSubscriptions(call, zxid, code)
 	switch c.lastZxid = zxid; call.Op {
 	case wire.OpGetData, wire.OpExists, wire.OpGetChildren:
 		c.checkRead(call, code, d)
+	case wire.OpCreate, wire.OpSetData, wire.OpMulti:
+		c.checkResults(call, code, d)
 	case wire.OpCloseSession:
 		c.forget()
 		c.socket.Close()
@@ -69,6 +72,32 @@ func (c *client) checkPosition(call *call, zxid wire.Zxid, code wire.Code) {
 	}
 }
 
+func (c *client) checkResults(call *call, code wire.Code, d wire.Decoder) {
+	if code != wire.OK {
+		return
+	}
+	heard := make([]result, len(call.steps))
+	for i := range heard {
+		op := call.Op
+		if op == wire.OpMulti {
+			op, _, _ = wire.OpCode(d.Int32()), d.Bool(), d.Int32()
+		}
+		switch op {
+		case wire.OpCreate:
+			heard[i].created = d.Text()
+		case wire.OpSetData:
+			heard[i].number = d.Stat().Version
+		case wire.OpError:
+			heard[i].code = wire.Code(d.Int32())
+		default:
+		}
+	}
+	if c.must(d.Err()); !slices.Equal(heard, call.results) {
+		c.fail(agreement, "%s hears %+v for xid %d, and the history has %+v", c.host.name, heard, call.xid, call.results)
+	}
+	call.outcome = describeCode(failure(heard))
+}
+
 func (c *client) checkRead(call *call, code wire.Code, d wire.Decoder) {
 	path := string(call.Path)
 	want := c.ledger.tree.at(path, c.lastZxid)
@@ -91,8 +120,8 @@ func (c *client) checkRead(call *call, code wire.Code, d wire.Decoder) {
 	if call.saw != want {
 		c.fail(agreement, "at %v, %s reads %s as %v, and the history has %v", c.lastZxid, c.host.name, path, call.saw, want)
 	}
-	if call.code = code; call.afterSync {
-		c.history.add(call)
+	if call.afterSync {
+		c.history.add(call, call.Operation, code)
 	}
 	if call.Watch && (want.exists || call.Op == wire.OpExists) && c.watchOn(path) < 0 {
 		c.watches = append(c.watches, watch{path, c.lastZxid, !want.exists})
@@ -107,7 +136,7 @@ func (c *client) watchOn(path string) int {
 func (c *client) checkWatches(call *call, zxid wire.Zxid) {
 	for i, w := range c.watches {
 		// The protocol cannot tell of a node that came and went while the client was away.
-		if call.Op == wire.OpSetWatches && w.absent && !c.ledger.tree.at(w.path, zxid).exists {
+		if (call.Op == wire.OpSetWatches || call.Op == wire.OpSetWatches2) && w.absent && !c.ledger.tree.at(w.path, zxid).exists {
 			c.watches[i].since = zxid
 		} else if change, changed := c.ledger.tree.changeAfter(w.path, w.since); changed && change.zxid <= zxid {
 			c.fail(watchEvents, "%s is answered from %v with no event for %s, which changed at %v", c.host.name, zxid, w.path, change.zxid)
@@ -115,45 +144,68 @@ func (c *client) checkWatches(call *call, zxid wire.Zxid) {
 	}
 }
 
-func (c *client) notified(event wire.EventType, path string, zxid wire.Zxid) {
-	c.say("hears that %s changed", path)
-	i := c.watchOn(path)
-	if i < 0 {
-		c.fail(watchEvents, "%s has an event for %s, which it does not watch", c.host.name, path)
+// notified checks an event. One stands for all of the client's watches that it concerns.
+func (c *client) notified(event change) {
+	c.say("hears that %s changed", event.path)
+	if strings.HasPrefix(event.path, "/zookeeper/") {
+		return // The model has no such nodes.
 	}
-	w := c.watches[i]
-	change, changed := c.ledger.tree.changeAfter(path, w.since)
-	want := wire.NodeDataChanged
-	switch {
-	case path == root:
-		want = wire.NodeChildrenChanged
-	case w.absent:
-		want = wire.NodeCreated
-	case !change.exists:
-		want = wire.NodeDeleted
+	owed := c.wasOwed(event)
+	if i := c.watchOn(event.path); i >= 0 && (event.path == root) == (event.event == wire.NodeChildrenChanged) {
+		c.checkFirstChange(c.watches[i], event)
+		c.watches = slices.Delete(c.watches, i, i+1)
+	} else if !owed {
+		c.fail(watchEvents, "%s has an event for %v, which is due to none of its watches", c.host.name, event)
 	}
-	// An event that setWatches gives has no zxid, and sums up all that was missed.
-	if !changed || zxid != wire.NoZxid && (zxid != change.zxid || event != want) {
-		c.fail(watchEvents, "%s has event %d for %s at %v, and the first change after %v was at %v", c.host.name, event, path, zxid, w.since, change.zxid)
-	}
-	c.watches = slices.Delete(c.watches, i, i+1)
 	c.events++
 	c.stats["watch events"]++
 }
 
-// appendWatches encodes the body of a setWatches.
+func (c *client) checkFirstChange(w watch, event change) {
+	first, changed := c.ledger.tree.changeAfter(w.path, w.since)
+	want := wire.NodeDataChanged
+	switch {
+	case w.path == root:
+		want = wire.NodeChildrenChanged
+	case w.absent:
+		want = wire.NodeCreated
+	case !first.exists:
+		want = wire.NodeDeleted
+	}
+	// An event that setWatches gives has no zxid, and sums up all that was missed.
+	if !changed || event.zxid != wire.NoZxid && (event.zxid != first.zxid || event.event != want) {
+		c.fail(watchEvents, "%s has an event for %v, and the first change after %v was at %v", c.host.name, event, w.since, first.zxid)
+	}
+}
+
+// appendWatches encodes the body of a setWatches, or if there are persistent watches, of a setWatches2.
 func (c *client) appendWatches(dst []byte) []byte {
-	dst = wire.AppendInt64(dst, c.lastZxid)
-	for _, kind := range []struct{ absent, children bool }{{}, {absent: true}, {children: true}} {
-		var paths wire.Vector
-		dst, paths = wire.BeginVector(dst)
-		for _, w := range c.watches {
-			if w.absent == kind.absent && (w.path == root) == kind.children {
-				dst = wire.AppendString(dst, w.path)
-				paths.Len++
-			}
+	const data, absent, children, persistent, recursive = 0, 1, 2, 3, 4
+	var lists [recursive + 1][]string
+	for _, w := range c.watches {
+		kind := data
+		if w.path == root {
+			kind = children
+		} else if w.absent {
+			kind = absent
 		}
-		dst = paths.End(dst)
+		lists[kind] = append(lists[kind], w.path)
+	}
+	for _, s := range c.subscriptions {
+		kind := persistent
+		if s.recursive {
+			kind = recursive
+		}
+		lists[kind] = append(lists[kind], s.path)
+	}
+	dst = wire.AppendInt64(dst, c.lastZxid)
+	for kind, paths := range lists {
+		if kind < persistent || len(c.subscriptions) > 0 {
+			dst = wire.AppendInt32(dst, int32(len(paths)))
+		}
+		for _, path := range paths {
+			dst = wire.AppendString(dst, path)
+		}
 	}
 	return dst
 }

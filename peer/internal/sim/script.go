@@ -99,7 +99,6 @@ var scriptedOps = map[string]wire.OpCode{
 }
 
 func (c *client) do(verb string, args []string) {
-	op, known := scriptedOps[verb]
 	switch {
 	case verb == "connects":
 		c.scripted = nil
@@ -107,20 +106,37 @@ func (c *client) do(verb string, args []string) {
 	case verb == "impersonates":
 		c.session, c.password = c.clientNamed(args[0]).session, make([]byte, wire.PasswordSize)
 		c.connect(c.machineNamed(args[1]))
-	case !known || !c.attached:
+	case !c.attached:
 		c.fail(story, "%s cannot %s", c.host.name, verb)
+	case verb == "subscribe":
+		c.scripted = append(c.scripted, c.subscribe(wire.OpAddWatch, subscription{args[0], len(args) > 1}))
+	case verb == "multi":
+		var steps []wire.Operation
+		for step := range strings.SplitSeq(strings.Join(args, " "), ",") {
+			words := strings.Fields(step)
+			steps = append(steps, c.parseOperation(words[0], words[1:]))
+		}
+		c.scripted = append(c.scripted, c.multi(steps))
 	default:
-		o := wire.Operation{Op: op, Path: []byte(root), Version: wire.AnyVersion, ACL: openACL, Watch: verb == "watch"}
-		if len(args) > 0 {
-			o.Path = []byte(args[0])
-		}
-		if len(args) > 1 {
-			o.Data = []byte(args[1])
-		}
-		if op == wire.OpSetACL {
-			o.ACL = acl.Everyone(wire.PermRead)
-		}
-		o.Mode = modeOf(o.Path)
-		c.scripted = append(c.scripted, c.send(o))
+		c.scripted = append(c.scripted, c.send(c.parseOperation(verb, args)))
 	}
+}
+
+func (w *world) parseOperation(verb string, args []string) wire.Operation {
+	op, known := scriptedOps[verb]
+	if !known {
+		w.fail(story, "no client can %s", verb)
+	}
+	o := wire.Operation{Op: op, Path: []byte(root), Version: wire.AnyVersion, ACL: openACL, Watch: verb == "watch"}
+	if len(args) > 0 {
+		o.Path = []byte(args[0])
+	}
+	if len(args) > 1 {
+		o.Data = []byte(args[1])
+	}
+	if op == wire.OpSetACL {
+		o.ACL = acl.Everyone(wire.PermRead)
+	}
+	o.Mode = modeOf(o.Path)
+	return o
 }

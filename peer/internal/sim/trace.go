@@ -23,12 +23,13 @@ var opNames = map[wire.OpCode]string{
 	wire.OpCreateSession: "createSession", wire.OpCloseSession: "closeSession", wire.OpError: "error", wire.OpReconfig: "reconfig",
 	wire.OpCreate: "create", wire.OpDelete: "delete", wire.OpSetData: "set", wire.OpExists: "exists", wire.OpGetData: "get",
 	wire.OpGetChildren: "list", wire.OpSync: "sync", wire.OpPing: "ping", wire.OpSetWatches: "setWatches",
-	wire.OpSetACL: "setACL", wire.OpCheck: "check",
+	wire.OpSetACL: "setACL", wire.OpCheck: "check", wire.OpMulti: "multi", wire.OpSetWatches2: "setWatches2",
+	wire.OpAddWatch: "addWatch", wire.OpRemoveWatches: "removeWatches",
 }
 
 var codeNames = map[wire.Code]string{
 	wire.OK: "ok", wire.NoNode: "no node", wire.NodeExists: "node exists", wire.BadVersion: "bad version",
-	wire.SessionExpired: "session expired", wire.NoAuth: "no auth", wire.Unimplemented: "unimplemented",
+	wire.SessionExpired: "session expired", wire.NoAuth: "no auth", wire.Unimplemented: "unimplemented", wire.NotEmpty: "not empty",
 }
 
 func describeCode(c wire.Code) string {
@@ -36,6 +37,22 @@ func describeCode(c wire.Code) string {
 		return name
 	}
 	return fmt.Sprint("error ", c)
+}
+
+func describeCall(c *call) string {
+	describe := func(o wire.Operation) string {
+		return strings.TrimSpace(fmt.Sprintf("%s %s %.12s", opNames[o.Op], o.Path, o.Data))
+	}
+	parts := []string{describe(c.Operation)}
+	if c.subscription.recursive {
+		parts = append(parts, "and below")
+	}
+	if c.Op == wire.OpMulti {
+		for _, step := range c.steps {
+			parts = append(parts, describe(step))
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 func describeNotification(n wire.Notification) string {
