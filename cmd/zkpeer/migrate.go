@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/zkensemble/zkensemble/peer/adminapi"
 	"github.com/zkensemble/zkensemble/peer/migrate"
 	"github.com/zkensemble/zkensemble/peer/quorum"
+	"github.com/zkensemble/zkensemble/peer/zoocfg"
 )
 
 func newMigrateCommand() *cobra.Command {
@@ -40,8 +40,9 @@ func newCheckCommand() *cobra.Command {
 		Args:  cobra.MinimumNArgs(1),
 	}
 	var t migrate.Target
-	cmd.Flags().IntVar(&t.MaxBuffer, "max-buffer", 0xfffff, "the new ensemble's jute.maxbuffer")
-	cmd.Flags().DurationVar(&t.MaxSessionTimeout, "max-session-timeout", 40*time.Second, "the new ensemble's maxSessionTimeout")
+	usual := zoocfg.Default()
+	cmd.Flags().IntVar(&t.MaxBuffer, "max-buffer", usual.MaxBuffer, "the new ensemble's jute.maxbuffer")
+	cmd.Flags().DurationVar(&t.MaxSessionTimeout, "max-session-timeout", usual.MaxSessionTimeout, "the new ensemble's maxSessionTimeout")
 	cmd.Flags().BoolVar(&t.ChoseSkipACL, "chose-skip-acl", false, "the new ensemble's skipACL has been chosen, so the old one's does not matter")
 	cmd.Flags().StringVar(&t.CallBack, "call-back", "", "this machine's `host:port`, for the old members to call as they would a joiner")
 	return withReport(cmd, func(args []string) (checked adminapi.Checked, _ []string, err error) {

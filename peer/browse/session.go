@@ -2,16 +2,13 @@
 package browse
 
 import (
-	"bytes"
 	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"time"
 
-	"github.com/zkensemble/zkensemble/peer/internal/acl"
+	"github.com/zkensemble/zkensemble/peer/internal/client"
 	"github.com/zkensemble/zkensemble/peer/internal/sasl"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 )
@@ -49,32 +46,23 @@ func (r Refusal) Error() string {
 }
 
 // Session is one session on one connection.
-type Session struct {
-	conn net.Conn
-	xid  wire.Xid
-}
+type Session struct{ client *client.Session }
 
 // Open starts a session, which takes the connection over even if it fails.
 func Open(conn net.Conn) (*Session, error) {
-	s := &Session{conn: conn}
-	hello := wire.AppendInt32(wire.AppendInt64(wire.AppendInt32(nil, int32(0)), wire.Zxid(0)), wire.Millis(patience.Milliseconds()))
-	hello = wire.AppendString(wire.AppendInt64(hello, wire.SessionID(0)), make([]byte, wire.PasswordSize))
-	if _, err := s.exchange(wire.AppendBool(hello, true)); err != nil { // The last byte accepts a read-only server.
-		conn.Close()
+	s, err := client.Open(conn, client.Options{Timeout: wire.Millis(patience.Milliseconds()), Patience: patience, AllowsReadOnly: true})
+	if err != nil {
 		return nil, fmt.Errorf("start a session: %w", err)
 	}
-	return s, nil
+	return &Session{s}, nil
 }
 
 // Close ends the session and the connection. If the server does not hear of it, the session expires.
-func (s *Session) Close() error {
-	_, _ = s.call(wire.OpCloseSession, nil)
-	return s.conn.Close()
-}
+func (s *Session) Close() error { return s.client.Close() }
 
 // AddDigest gives the session an identity of the digest scheme. A server takes any password, which then matches no ACL.
 func (s *Session) AddDigest(user, password string) error {
-	_, err := s.call(wire.OpAuth, wire.AppendString(wire.AppendString(wire.AppendInt32(nil, int32(0)), acl.Digest), user+":"+password))
+	_, err := s.call(wire.OpAuth, client.DigestLogin(user+":"+password))
 	return err
 }
 
@@ -98,33 +86,9 @@ func (s *Session) LogIn(user, password string) error {
 }
 
 func (s *Session) call(op wire.OpCode, body []byte) (*wire.Decoder, error) {
-	s.xid++
-	reply, err := s.exchange(append(wire.AppendInt32(wire.AppendInt32(nil, s.xid), op), body...))
-	if err != nil {
-		return nil, err
+	code, reply, err := s.client.Call(op, body)
+	if code != wire.OK {
+		return nil, Refusal(code)
 	}
-	d := wire.NewDecoder(reply)
-	if _, _, code := d.Int32(), d.Int64(), Refusal(d.Int32()); code != 0 {
-		return nil, code
-	}
-	return &d, d.Err()
-}
-
-func (s *Session) exchange(request []byte) ([]byte, error) {
-	var size uint32
-	var reply bytes.Buffer // It grows only as bytes arrive, whatever the length claims.
-	err := s.conn.SetDeadline(time.Now().Add(patience))
-	if err == nil {
-		_, err = s.conn.Write(wire.AppendString(nil, request))
-	}
-	if err == nil {
-		err = binary.Read(s.conn, binary.BigEndian, &size)
-	}
-	if err == nil {
-		_, err = io.CopyN(&reply, s.conn, int64(size))
-	}
-	if errors.Is(err, io.EOF) {
-		err = errors.New("the member closed the connection")
-	}
-	return reply.Bytes(), err
+	return reply, err
 }

@@ -16,9 +16,8 @@ import (
 	"github.com/zkensemble/zkensemble/peer/internal/tree"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 	"github.com/zkensemble/zkensemble/peer/quorum"
+	"github.com/zkensemble/zkensemble/peer/zoocfg"
 )
-
-const apacheMaxBuffer = 0xfffff
 
 // Target is the ensemble that is to take over.
 type Target struct {
@@ -70,13 +69,13 @@ func (c *checker) checkServer(ctx context.Context, addr string) error {
 	if err != nil {
 		return err
 	}
-	if s.granted > c.MaxSessionTimeout {
-		c.problem("sessions may last %v there, and only %v here: set maxSessionTimeout to %d", s.granted, c.MaxSessionTimeout, s.granted.Milliseconds())
+	if s.Granted > c.MaxSessionTimeout {
+		c.problem("sessions may last %v there, and only %v here: set maxSessionTimeout to %d", s.Granted, c.MaxSessionTimeout, s.Granted.Milliseconds())
 	}
 	c.checkVersion(ctx, addr)
 	c.checkLocalSessions(ctx, addr) // Our own session is one, if they are on.
 	err = c.checkSkipACL(s)
-	if s.end(); err != nil {
+	if s.Close(); err != nil {
 		return err
 	}
 	switch limit, err := measureMaxBuffer(ctx, addr, c.Target.MaxBuffer); {
@@ -147,8 +146,8 @@ func (c *checker) checkSkipACL(anonymous *session) error {
 
 // measureMaxBuffer finds the longest request that a server takes, since no command tells. It looks no further than ours+1.
 func measureMaxBuffer(ctx context.Context, addr string, ours int) (int, error) {
-	takes, refuses := 0, ours+2
-	for guesses := []int{apacheMaxBuffer + 1, apacheMaxBuffer, ours + 1, ours}; refuses-takes > 1; {
+	takes, refuses, usual := 0, ours+2, zoocfg.Default().MaxBuffer
+	for guesses := []int{usual + 1, usual, ours + 1, ours}; refuses-takes > 1; {
 		size := (takes + refuses) / 2
 		if len(guesses) > 0 {
 			size, guesses = guesses[0], guesses[1:]
@@ -178,8 +177,8 @@ func takesRequest(ctx context.Context, addr string, size int) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	defer s.end()
-	_, _, err = s.send(wire.XidPing, wire.OpPing, make([]byte, max(size-headerSize, 0)))
+	defer s.Close()
+	_, _, err = s.Call(wire.OpPing, make([]byte, max(size-headerSize, 0)))
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return false, err
 	}

@@ -31,7 +31,7 @@ func (c *checker) checkJoining(ctx context.Context, e Ensemble) error {
 	if err == nil {
 		err = c.checkReconfig(s)
 	}
-	if s.end(); err != nil {
+	if s.Close(); err != nil {
 		return err
 	}
 	c.Membership = members.String()

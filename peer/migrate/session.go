@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/zkensemble/zkensemble/peer/internal/netio"
+	"github.com/zkensemble/zkensemble/peer/internal/client"
 	"github.com/zkensemble/zkensemble/peer/internal/tree"
 	"github.com/zkensemble/zkensemble/peer/internal/wire"
 	"github.com/zkensemble/zkensemble/peer/quorum"
@@ -19,7 +19,6 @@ import (
 const (
 	patience = 20 * time.Second
 	maxReply = 1 << 20
-	xidAuth  = -4
 )
 
 // Ensemble is how to reach the old ensemble.
@@ -30,13 +29,7 @@ type Ensemble struct {
 	Digest string
 }
 
-// session is a client with no retries. The usual ones cannot pad a request, or tell the timeout that they were granted.
-type session struct {
-	net.Conn
-	in      *netio.Reader
-	xid     wire.Xid
-	granted time.Duration
-}
+type session struct{ *client.Session }
 
 func dial(ctx context.Context, addr string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: patience / 4}).DialContext(ctx, "tcp", addr)
@@ -51,17 +44,11 @@ func connect(ctx context.Context, addr string, timeout wire.Millis) (*session, e
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Conn: conn, in: netio.NewReader(conn)}
-	hello := wire.AppendInt32(wire.AppendInt64(wire.AppendInt32(nil, int32(0)), wire.Zxid(0)), timeout)
-	hello = wire.AppendString(wire.AppendInt64(hello, wire.SessionID(0)), make([]byte, wire.PasswordSize))
-	reply, err := s.exchange(wire.AppendBool(hello, false))
+	s, err := client.Open(conn, client.Options{Timeout: timeout, Patience: patience})
 	if err != nil {
-		conn.Close()
 		return nil, fmt.Errorf("%s gives no session: %w", addr, err)
 	}
-	reply.Int32()
-	s.granted = time.Duration(reply.Int32()) * time.Millisecond
-	return s, nil
+	return &session{s}, nil
 }
 
 // logIn connects to the first server that gives a session.
@@ -74,9 +61,8 @@ func (e Ensemble) logIn(ctx context.Context) (*session, error) {
 			continue
 		}
 		if e.Digest != "" {
-			body := wire.AppendString(wire.AppendString(wire.AppendInt32(nil, int32(0)), "digest"), e.Digest)
-			if code, _, err := s.send(xidAuth, wire.OpAuth, body); err != nil || code != wire.OK {
-				s.end()
+			if code, _, err := s.Call(wire.OpAuth, client.DigestLogin(e.Digest)); err != nil || code != wire.OK {
+				s.Close()
 				return nil, errors.Join(fmt.Errorf("%s takes no digest credentials", addr), err)
 			}
 		}
@@ -85,51 +71,12 @@ func (e Ensemble) logIn(ctx context.Context) (*session, error) {
 	return nil, errors.Join(errs...)
 }
 
-func (s *session) exchange(request []byte) (wire.Decoder, error) {
-	if err := s.SetDeadline(time.Now().Add(patience)); err != nil {
-		return wire.Decoder{}, err
-	}
-	// A server that refuses a long request stops reading it, so only the read can tell. That sees any other failure too.
-	go func() { _, _ = s.Write(wire.AppendString(nil, request)) }()
-	for {
-		payload, size, err := wire.CutFrame(s.in.Bytes(), maxReply)
-		if err == nil && size <= len(s.in.Bytes()) {
-			s.in.Consume(size)
-			return wire.NewDecoder(payload), nil
-		} else if err == nil {
-			err = s.in.Fill(size)
-		}
-		if err != nil {
-			s.Close()
-			return wire.Decoder{}, err
-		}
-	}
-}
-
-// send returns a body that is good until the next call.
-func (s *session) send(xid wire.Xid, op wire.OpCode, body []byte) (wire.Code, wire.Decoder, error) {
-	reply, err := s.exchange(append(wire.AppendInt32(wire.AppendInt32(nil, xid), op), body...))
-	if err != nil {
-		return 0, reply, err
-	}
-	reply.Int32()
-	reply.Int64()
-	code := wire.Code(reply.Int32())
-	return code, reply, reply.Err()
-}
-
-func (s *session) call(op wire.OpCode, body []byte) (wire.Code, wire.Decoder, error) {
-	s.xid++
-	code, reply, err := s.send(s.xid, op, body)
+func (s *session) call(op wire.OpCode, body []byte) (wire.Code, *wire.Decoder, error) {
+	code, reply, err := s.Call(op, body)
 	if code == wire.AuthRequired {
 		err = errors.New("the old ensemble serves only clients that log in by SASL or TLS, which this one cannot: lift that rule for the move")
 	}
 	return code, reply, err
-}
-
-func (s *session) end() {
-	_, _, _ = s.call(wire.OpCloseSession, nil) // Failing that, it expires.
-	s.Close()
 }
 
 func (s *session) membership() (*quorum.Config, error) {
@@ -167,7 +114,7 @@ func (e Ensemble) Reconfigure(ctx context.Context, next *quorum.Config, from quo
 	if err != nil {
 		return err
 	}
-	defer s.end()
+	defer s.Close()
 	if present, err := s.membership(); err != nil || present.SameMembers(next) {
 		return err
 	}

@@ -21,7 +21,7 @@ var serverLayers = [][]string{
 	{"quorum", "internal/arena", "internal/vfs", "internal/netio", "internal/histogram"},
 	{"zoocfg", "pki", "internal/wire"},
 	{"adminapi", "internal/acl", "internal/watch", "internal/session", "internal/election", "internal/journal", "internal/store", "internal/sasl"},
-	{"internal/tree", "internal/zab", "internal/auth", "internal/audit"},
+	{"internal/tree", "internal/zab", "internal/auth", "internal/audit", "internal/client"},
 	{"internal/prepare"},
 	{"internal/state"},
 	{"internal/replica", "datadir", "migrate", "internal/admin"},
