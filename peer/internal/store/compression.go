@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bufio"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -53,6 +54,20 @@ func (c Compression) compress(w io.Writer, write func(io.Writer) error) error {
 	default:
 		return write(w)
 	}
+}
+
+// Decompress returns the plain bytes of a snapshot whose name need not say how it is compressed.
+func Decompress(r io.Reader) (io.Reader, error) {
+	in, method := bufio.NewReader(r), Uncompressed
+	switch start, err := in.Peek(snappyMagicSize); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case strings.HasPrefix(string(start), "\x1f\x8b"):
+		method = Gzip
+	case string(start) == snappyHeader[:snappyMagicSize]:
+		method = Snappy
+	}
+	return method.Decompress(in)
 }
 
 // Decompress returns the plain bytes of r.

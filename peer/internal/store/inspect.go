@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -39,8 +38,7 @@ func (i Inspector) Files() (snapshots, logs []string, err error) {
 func (i Inspector) Load(l Loader) (Recovered, error) {
 	r := recovery{Store: i.store, loader: l}
 	err := steps(r.takeStock, r.load)
-	r.found.Last, r.found.AcceptedEpoch, r.found.CurrentEpoch = r.last, r.accepted.value, r.current.value
-	return r.found, err
+	return r.result(), err
 }
 
 // IsLog reports whether a file is meant for a log, by its name or else by its first bytes.
@@ -82,7 +80,7 @@ func (i Inspector) ReadSnapshot(path string, restore func(body io.Reader) error)
 	if !named {
 		zxid = wire.NoZxid
 	}
-	plain, err := compressionIn(file).Decompress(io.NewSectionReader(file, 0, math.MaxInt64))
+	plain, err := Decompress(io.NewSectionReader(file, 0, math.MaxInt64))
 	switch {
 	case err != nil:
 	case restore != nil:
@@ -96,17 +94,4 @@ func (i Inspector) ReadSnapshot(path string, restore func(body io.Reader) error)
 		return zxid, damaged(path, "%v", err)
 	}
 	return zxid, nil
-}
-
-func compressionIn(file io.ReaderAt) Compression {
-	start := make([]byte, snappyMagicSize)
-	_, _ = file.ReadAt(start, 0) // Reading the rest will fail too.
-	switch {
-	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
-		return Gzip
-	case string(start) == snappyHeader[:snappyMagicSize]:
-		return Snappy
-	default:
-		return Uncompressed
-	}
 }

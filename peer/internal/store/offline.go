@@ -59,12 +59,11 @@ func Read(fsys vfs.FS, o Options, l Loader) (Recovered, error) {
 	}
 	r := recovery{Store: &Store{layout: dirs, options: o, last: wire.NoZxid}, loader: l}
 	err = errors.Join(steps(r.inspect, r.load), dirs.release())
-	r.found.Last, r.found.AcceptedEpoch, r.found.CurrentEpoch = r.last, r.accepted.value, r.current.value
-	r.found.HasLogs = len(r.inv.logs.files(logPrefix)) > 0
+	found := r.result()
 	if !r.current.exists && !r.empty {
-		r.found.CurrentEpoch = r.last.Epoch()
+		found.CurrentEpoch = r.last.Epoch()
 	}
-	return r.found, err
+	return found, err
 }
 
 // CheckSeal reads an uncompressed snapshot file to its end, in little memory, and fails unless it is whole.

@@ -40,7 +40,7 @@ type Recovered struct {
 	// SnapshotBytes is the size of the snapshot that was restored. LogBytes and LogTxns measure what followed it.
 	SnapshotBytes, LogBytes int64
 	LogTxns                 int
-	// HasLogs is set by [Read] if there is a log file, needed or not.
+	// HasLogs means that there was a log file, needed or not.
 	HasLogs bool
 	// Repairs has a sentence for each thing that Open put right.
 	Repairs []string
@@ -65,11 +65,7 @@ func Open(fsys vfs.FS, o Options, l Loader) (*Store, Recovered, error) {
 	if err := steps(r.inspect, r.load, r.prepare, r.settle); err != nil {
 		return nil, Recovered{}, errors.Join(err, dirs.release())
 	}
-	r.found.Last, r.found.AcceptedEpoch = s.last, s.accepted.value
-	if !s.empty {
-		r.found.CurrentEpoch = s.current.value
-	}
-	return s, r.found, nil
+	return s, r.result(), nil
 }
 
 // A recovery is the work of Open: first it only reads, and then it settles what it has accepted.
@@ -85,6 +81,15 @@ type recovery struct {
 	unreadable []badFile    // the snapshots newer than base
 	cutMarker  *zxidFile    // of an interrupted cut
 	logs       []*logReader // those that were replayed
+}
+
+func (r *recovery) result() Recovered {
+	found := r.found
+	found.Last, found.AcceptedEpoch, found.HasLogs = r.last, r.accepted.value, len(r.inv.logs.files(logPrefix)) > 0
+	if !r.empty {
+		found.CurrentEpoch = r.current.value
+	}
+	return found
 }
 
 func (r *recovery) inspect() (err error) {
