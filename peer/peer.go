@@ -104,6 +104,10 @@ func (m *member) serve(alive, wanted context.Context) (err error) {
 	})
 	parts.Go(func() error { return m.clientPort.Serve(alive, m.clients.Serve) })
 	parts.Go(func() error { return m.securePort.Serve(alive, m.clients.ServeSecure) })
+	parts.Go(func() error {
+		m.clients.WatchUsers(alive, m.cfg.TickTime)
+		return nil
+	})
 	parts.Go(func() error { return m.quorumPort.Serve(alive, m.transport.ServeLearner) })
 	parts.Go(func() error { return m.electionPort.Serve(alive, m.transport.ServeElection) })
 	parts.Go(func() error {

@@ -78,6 +78,7 @@ type Config struct {
 	Audit                bool        // audit.enable
 	EnforceQuota         bool
 	ExtendedTypesEnabled bool
+	Emulate353TTLNodes   bool // It means nothing without ExtendedTypesEnabled.
 	Containers           Containers
 
 	ForceSync           bool

@@ -63,6 +63,7 @@ func newSettings() *settings {
 		"DigestAuthenticationProvider.superDigest": s.setSuperDigest,
 		"enforceQuota":                           boolean(&s.EnforceQuota),
 		"extendedTypesEnabled":                   boolean(&s.ExtendedTypesEnabled),
+		"emulate353TTLNodes":                     boolean(&s.Emulate353TTLNodes),
 		"znode.container.checkIntervalMs":        millis(&s.Containers.CheckInterval, 1),
 		"znode.container.maxPerMinute":           positive(&s.Containers.MaxPerMinute),
 		"znode.container.maxNeverUsedIntervalMs": limit(&s.Containers.MaxNeverUsedInterval, time.Millisecond, 1<<40),

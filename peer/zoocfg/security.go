@@ -34,6 +34,8 @@ type SASL struct {
 	UsersDir      string   // sasl.usersDir
 	SuperUsers    []string // superUser and superUser.SUFFIX
 	SuperPassword Secret   // SASLAuthenticationProvider.superPassword
+	AllowFailed   bool     // allowSaslFailedClients
+	AnyUser       string   // letAnySaslUserDoX: the id that stands, in an ACL, for every user.
 }
 
 // QuorumAuth holds the quorum.auth.* settings, of DIGEST-MD5 between members.
@@ -74,6 +76,8 @@ func (s *settings) securityKeys() map[string]setter {
 		"sasl.usersDir":     path(&s.SASL.UsersDir),
 		"superUser":         s.addSuperUser,
 		"SASLAuthenticationProvider.superPassword": text(&s.SASL.SuperPassword),
+		"allowSaslFailedClients":                   boolean(&s.SASL.AllowFailed),
+		"letAnySaslUserDoX":                        text(&s.SASL.AnyUser),
 
 		"DigestAuthenticationProvider.enabled":   boolean(&s.DigestEnabled),
 		"DigestAuthenticationProvider.digestAlg": s.setDigestAlg,

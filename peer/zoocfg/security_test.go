@@ -55,7 +55,6 @@ func TestASecuritySettingIsNeverIgnored(t *testing.T) {
 		"ssl.keyStore.type=BCFKS":                                       "want one of",
 		"ssl.enabledProtocols=TLSv1,TLSv1.1":                            "none of these",
 		"ssl.ciphersuites=TLS_AES_256_GCM_SHA384":                       "TLS_AES_128_GCM_SHA256",
-		"allowSaslFailedClients=true":                                   "does not support",
 		jaas + "fips-mode=true":                                         "forbids DIGEST-MD5",
 		"sslquorum=true":                                                "did you mean sslQuorum?",
 		"ssl.keyStore.pasword=hunter2":                                  "ssl.keyStore.pasword=…: unknown key",

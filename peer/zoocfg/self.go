@@ -10,8 +10,11 @@ import (
 	"github.com/zkensemble/zkensemble/peer/quorum"
 )
 
-// maxIDWithTTL is the highest server id whose sessions cannot be mistaken for the owners of TTL nodes.
-const maxIDWithTTL = 254
+// The highest server ids whose sessions cannot be mistaken for the owners of TTL nodes.
+const (
+	maxIDWithTTL    = 254
+	maxIDWith353TTL = 127
+)
 
 // ReadID reads dataDir/myid. If there is none, which a standalone server may ignore, the error matches fs.ErrNotExist.
 func ReadID(dataDir string, read ReadFile) (quorum.ServerID, error) {
@@ -42,6 +45,9 @@ func (c Config) ForMember(id quorum.ServerID) (Config, []Warning, error) {
 	var found bool
 	if c.Self, found = c.find(id); !found && c.Members != nil {
 		return c, nil, fmt.Errorf("%s: myid is %d, but there is no server.%[2]d line; the voters are %v", c.Path, id, c.Members.Voters())
+	}
+	if c.ExtendedTypesEnabled && c.Emulate353TTLNodes && id > maxIDWith353TTL {
+		return c, nil, fmt.Errorf("%s: myid is %d, but with emulate353TTLNodes it can be %d at most", c.Path, id, maxIDWith353TTL)
 	}
 	if c.ExtendedTypesEnabled && id > maxIDWithTTL {
 		return c, nil, fmt.Errorf("%s: myid is %d, but with extendedTypesEnabled it can be %d at most", c.Path, id, maxIDWithTTL)

@@ -31,14 +31,11 @@ func unsupported() map[string]setter {
 	keys := map[string]setter{
 		"ssl.authProvider":               unless("schemes other than x509 for certificates", "x509"),
 		"ssl.clientHostnameVerification": unless("checking a client's certificate against its host", "false"),
-		"allowSaslFailedClients":         unless("keeping a client whose login has failed", "false"),
 		"requireClientAuthScheme": func(string) error {
 			return remark("has no effect, in Apache either; to refuse clients, set sessionRequireClientSASLAuth=true")
 		},
 		"audit.impl.class":     unless("Java classes", "org.apache.zookeeper.audit.Slf4jAuditLogger"),
-		"letAnySaslUserDoX":    always("an id that stands for every SASL user"),
 		"localSessionsEnabled": unless("local sessions", "false"),
-		"emulate353TTLNodes":   unless("the TTL nodes of ZooKeeper 3.5.3", "false"),
 		"oraclePath":           always("the oracle quorum"),
 	}
 	for _, prefix := range []string{clientPrefix, quorumPrefix} {

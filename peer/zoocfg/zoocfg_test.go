@@ -136,7 +136,6 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		ensemble + "authProvider.1=com.example.Mine":          "cannot load a Java class",
 		"DigestAuthenticationProvider.digestAlg=MD2":          "want one of [SHA-1 SHA-224",
 		"audit.impl.class=com.example.Mine":                   "Java classes",
-		"letAnySaslUserDoX=anyone":                            "every SASL user",
 		ensemble + "localSessionsEnabled=true":                "local sessions",
 		"DigestAuthenticationProvider.superDigest=secretword": "superDigest=…: want user:hash",
 	} {

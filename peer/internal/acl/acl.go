@@ -41,6 +41,16 @@ func Allows(list wire.ACL, perms wire.Perms, who []wire.Identity) bool {
 	return list.Len() == 0 || slices.ContainsFunc(who, func(id wire.Identity) bool { return id.Scheme == Super })
 }
 
+// AllowsAs reports whether who has logged in by SASL, as anyone, and list grants any of perms to the given SASL user.
+func AllowsAs(list wire.ACL, perms wire.Perms, who []wire.Identity, user string) bool {
+	for g := range list.Grants() {
+		if g.Perms&perms != 0 && string(g.Scheme) == SASL && string(g.ID) == user {
+			return slices.ContainsFunc(who, func(id wire.Identity) bool { return id.Scheme == SASL })
+		}
+	}
+	return false
+}
+
 func isWorld(g wire.Grant) bool { return string(g.Scheme) == World && string(g.ID) == anyone }
 
 func covers(g wire.Grant, who []wire.Identity) bool {

@@ -1,7 +1,7 @@
 // Package auth finds out who is at the other end of a connection, by TLS and SASL.
 //
 // Its files are read anew for each handshake and login, so a change needs no restart and no watcher.
-// A connection that is open already is left alone.
+// A connection that is open already is left alone, unless [Clients.Removed] says that its user has gone.
 package auth
 
 import (

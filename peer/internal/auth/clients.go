@@ -96,23 +96,51 @@ func (c *Clients) Accept(socket net.Conn, securePort bool) (net.Conn, []wire.Ide
 type Login struct {
 	clients *Clients
 	server  *sasl.Server
+	user    string
 }
 
 // NewLogin returns one that has not begun.
 func (c *Clients) NewLogin() *Login {
-	return &Login{c, sasl.NewServer(sasl.Clients, c.password, rand.Text())}
+	return &Login{clients: c, server: sasl.NewServer(sasl.Clients, c.password, rand.Text())}
 }
+
+// User returns who the client has proved to be, if anyone.
+func (l *Login) User() string { return l.user }
 
 // Step answers a client's token, and with the last answer returns who the client is. It may read a file.
 func (l *Login) Step(token []byte) (reply []byte, who []wire.Identity, err error) {
-	if l.clients.jaas == nil && l.clients.settings.UsersDir == "" {
+	if !l.clients.HasUsers() {
 		return nil, nil, errors.New("this server has no SASL users")
 	}
 	reply, user, err := l.server.Step(token)
 	if user != "" {
-		who = acl.Proven(acl.SASL, user, slices.Contains(l.clients.settings.SuperUsers, user))
+		l.user, who = user, acl.Proven(acl.SASL, user, slices.Contains(l.clients.settings.SuperUsers, user))
 	}
 	return reply, who, err
+}
+
+// HasUsers reports whether the settings name a source of SASL users.
+func (c *Clients) HasUsers() bool { return c.jaas != nil || c.settings.UsersDir != "" }
+
+// Removed reads the files, and returns a test of whether a user is certainly in none of them.
+// Nobody is while the directory cannot be listed, so that a fault of the disk drops no client.
+func (c *Clients) Removed() func(user string) bool {
+	listed := map[string]bool{}
+	if dir := c.settings.UsersDir; dir != "" {
+		files, err := os.ReadDir(dir)
+		if err != nil {
+			return func(string) bool { return false }
+		}
+		for _, file := range files {
+			listed[file.Name()] = true
+		}
+	}
+	if c.jaas != nil {
+		for user := range c.jaas.current() {
+			listed[user] = true
+		}
+	}
+	return func(user string) bool { return !listed[user] }
 }
 
 func (c *Clients) password(user string) (password string, known bool) {

@@ -2,6 +2,7 @@ package clientconn
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/zkensemble/zkensemble/peer/internal/auth"
@@ -14,6 +15,8 @@ type credentials struct {
 	// identities are those that it has before its connect request: its address, and its certificate's.
 	identities []wire.Identity
 	login      *auth.Login
+	// user is nil until a SASL login has succeeded.
+	user atomic.Pointer[string]
 }
 
 // shakeHands puts TLS over the socket, if the port and the client call for that.
@@ -37,6 +40,8 @@ func (c *conn) logIn(client *replica.Client, req wire.Request) {
 	reply, proven, err := c.login.Step(body.Buffer())
 	if err = errors.Join(body.Err(), err); err != nil {
 		c.server.report(c, "Refused a client's SASL login", err.Error())
+	} else if len(proven) > 0 {
+		c.user.Store(new(c.login.User()))
 	}
 	c.server.engine.Step(func(r *replica.Replica) { r.AnswerSASL(client, req, reply, proven, err) })
 }

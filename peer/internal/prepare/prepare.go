@@ -19,6 +19,10 @@ type Options struct {
 	SkipACL bool
 	// ExtendedTypes allows TTL nodes.
 	ExtendedTypes bool
+	// Emulate353TTL recognises the TTL nodes that ZooKeeper 3.5.3 made.
+	Emulate353TTL bool
+	// AnySASLUser, unless it is empty, stands in a sasl entry for everyone who has logged in by SASL.
+	AnySASLUser string
 	// NoDigestScheme makes an ACL invalid that names the digest scheme.
 	NoDigestScheme bool
 	// EnforceQuota refuses writes that break a hard limit, and notes those that break a soft one.
@@ -31,7 +35,7 @@ type Options struct {
 
 // Allows reports whether who has any of perms under list.
 func (o Options) Allows(list wire.ACL, perms wire.Perms, who []wire.Identity) bool {
-	return o.SkipACL || acl.Allows(list, perms, who)
+	return o.SkipACL || acl.Allows(list, perms, who) || o.AnySASLUser != "" && acl.AllowsAs(list, perms, who, o.AnySASLUser)
 }
 
 func (o Options) maxBuffer() int { return cmp.Or(o.MaxBuffer, 0xfffff) }

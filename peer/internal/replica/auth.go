@@ -43,13 +43,15 @@ func (r *Replica) login(c *Client, req wire.Request) {
 }
 
 // AnswerSASL answers a SASL request at once, as the shell has judged it: with a token and, at the end of the exchange,
-// who the client has proved to be; or with a refusal, which closes the connection.
+// who the client has proved to be; or with a refusal, which closes the connection unless allowSaslFailedClients is set.
 func (r *Replica) AnswerSASL(c *Client, req wire.Request, token []byte, proven []wire.Identity, refusal error) {
 	code := wire.OK
 	switch {
 	case refusal == nil && r.addIdentities(c, proven):
 	case slices.Contains(r.cfg.EnforceAuthSchemes, acl.SASL):
 		code, token = wire.AuthRequired, nil
+	case r.cfg.SASL.AllowFailed && !errors.Is(refusal, wire.ErrMalformed):
+		token = nil // As from Apache, only the missing token tells the client.
 	default:
 		code, token = wire.AuthFailed, nil
 	}

@@ -47,6 +47,7 @@ func (c *Config) StateOptions() state.Options {
 	return state.Options{
 		SkipACL: c.SkipACL, ExtendedTypes: c.ExtendedTypesEnabled, EnforceQuota: c.EnforceQuota, MaxBuffer: c.MaxBuffer,
 		MaxNeverUsed: c.Containers.MaxNeverUsedInterval, NoDigestScheme: !c.DigestEnabled,
+		AnySASLUser: c.SASL.AnyUser, Emulate353TTL: c.ExtendedTypesEnabled && c.Emulate353TTLNodes,
 	}
 }
 

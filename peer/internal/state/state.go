@@ -49,7 +49,12 @@ type State struct {
 }
 
 // New returns a State with no watches.
-func New(t *tree.Tree, o Options) *State { return &State{tree: t, options: o} }
+func New(t *tree.Tree, o Options) *State {
+	if o.Emulate353TTL {
+		t.Recognise353TTLs()
+	}
+	return &State{tree: t, options: o}
+}
 
 // Tree returns the tree.
 func (s *State) Tree() *tree.Tree { return s.tree }

@@ -62,6 +62,22 @@ func (t *Tree) storedLifetime(stored int64) Lifetime {
 	}
 }
 
+// Recognise353TTLs makes TTL nodes of those that ZooKeeper 3.5.3 meant to be. It stored the sign bit and 60 bits of time,
+// which [Read] takes for a session of server 128 or above, as Apache does unless it is told otherwise.
+func (t *Tree) Recognise353TTLs() {
+	const max353TTL = 1<<60 - 1
+	for _, owner := range t.EphemeralOwners() {
+		if _, isSession := t.sessions[owner]; isSession || owner&^max353TTL != math.MinInt64 {
+			continue
+		}
+		for id := t.owned[owner]; id != 0; id = t.owned[owner] {
+			node := t.leases.get(id).node
+			t.dropLease(id)
+			t.addLease(node, Lifetime{TTL, int64(owner)})
+		}
+	}
+}
+
 // Session returns the owner of an ephemeral node, and zero for any other.
 func (l Lifetime) Session() wire.SessionID {
 	if l.Kind != Ephemeral {

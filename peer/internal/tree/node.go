@@ -90,7 +90,8 @@ func (s *Summary) IsAbandoned(now wire.Timestamp) bool {
 	case Container:
 		return s.Children == 0 && s.Creations > 0
 	case TTL:
-		return s.Children == 0 && int64(now-s.Mtime) > s.Lifetime.stored&wire.MaxTTL
+		ttl := s.Lifetime.stored & wire.MaxTTL // One of 3.5.3's can be longer. Apache drops the excess, and keeps a node that is left with none.
+		return s.Children == 0 && ttl != 0 && int64(now-s.Mtime) > ttl
 	default:
 		return false
 	}
