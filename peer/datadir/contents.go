@@ -3,12 +3,12 @@
 package datadir
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/zkensemble/zkensemble/peer/internal/acl"
 	"github.com/zkensemble/zkensemble/peer/internal/state"
@@ -82,10 +82,10 @@ func ReadDirs(d Dirs) (*Contents, error) {
 	}
 }
 
-// ReadSnapshot loads a backup or a snapshot file, whose name says how it is compressed, and verifies every checksum in it.
+// ReadSnapshot loads a backup or a snapshot file, whatever it is called, and verifies every checksum in it.
 func ReadSnapshot(name string, r io.Reader) (*Contents, error) {
 	var t *tree.Tree
-	plain, err := store.CompressionOf(name).Decompress(bufio.NewReader(r))
+	plain, err := store.Decompress(r)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a whole backup: %w", name, err)
 	}
@@ -105,6 +105,7 @@ func ReadSnapshot(name string, r io.Reader) (*Contents, error) {
 
 // dropSessions closes every session, which deletes the ephemeral nodes.
 func (c *Contents) dropSessions() error {
+	c.tree.Recognise353TTLs() // They are no session's, whether or not the new ensemble will let them expire.
 	sessions := c.tree.EphemeralOwners()
 	for id := range c.tree.Sessions() {
 		sessions = append(sessions, id)
@@ -130,24 +131,16 @@ type Limits struct {
 func (c *Contents) vet(limits Limits) (warnings []string, err error) {
 	var largest, guardedPath string
 	var size, guarded int
-	for paths := []string{"/"}; len(paths) > 0; {
-		path := paths[len(paths)-1]
-		paths = paths[:len(paths)-1]
-		node, _ := c.tree.Get([]byte(path))
+	for path, node := range c.tree.Nodes() {
+		if path == "/zookeeper" || strings.HasPrefix(path, "/zookeeper/") {
+			continue
+		}
 		if len(node.Data()) > size {
 			largest, size = path, len(node.Data())
 		}
 		if string(node.ACL()) != string(open) {
 			guardedPath = path
 			guarded++
-		}
-		if path == "/" {
-			path = ""
-		}
-		for name := range node.Children() {
-			if child := path + "/" + string(name); child != "/zookeeper" {
-				paths = append(paths, child)
-			}
 		}
 	}
 	if limits.MaxBuffer > 0 && size > limits.MaxBuffer {

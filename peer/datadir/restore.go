@@ -22,7 +22,18 @@ func (c *Contents) Restore(to Dirs, limits Limits, alone *quorum.Member, now tim
 	if err := c.beginAnew(now); err != nil {
 		return adminapi.Restored{}, err
 	}
-	return c.fill(to, limits, alone)
+	asOf := c.tree.Zxid()
+	c.tree.Advance(offTheRecord(asOf))
+	done, err := c.fill(to, limits, alone)
+	done.Zxid = asOf
+	return done, err
+}
+
+// offTheRecord returns a zxid that is the same for each voter, and far beyond where the old history left z's epoch.
+// Without its sessions, the tree is not the one that the old members had at z. If it went by that zxid,
+// one that the restore had missed would be taken to share it, and would get a DIFF or a TRUNC where it needs a snapshot.
+func offTheRecord(z wire.Zxid) wire.Zxid {
+	return min(z+wire.MaxCounter/2+1, z.Epoch().Zxid(wire.MaxCounter))
 }
 
 // Adopt gives a member the contents as they are, sessions and epochs included, so that it can take the place of their holder.

@@ -68,9 +68,7 @@ var commands = []command{
 	// No counters are kept for an observer's link, so there are none to reset.
 	{names: "observer_connection_stat_reset orst", guarded: true, answer: func(call) object { return object{} }},
 	{names: "observers obsr", answer: call.observers},
-	{names: "restore rest", guarded: true, always: true, answer: func(c call) object {
-		return c.fail(http.StatusNotImplemented, errors.New("a running member cannot be restored: start a new ensemble from the snapshot"))
-	}},
+	{names: "restore rest", guarded: true, always: true, answer: func(c call) object { return c.fail(http.StatusNotImplemented, errRestore) }},
 	{names: "ruok", answer: func(call) object { return object{} }},
 	{names: "server_stats srvr", answer: call.serverStats},
 	{names: "set_trace_mask stmk", guarded: true, always: true, answer: call.setTraceMask},

@@ -9,7 +9,12 @@ import (
 	"github.com/zkensemble/zkensemble/peer/internal/store"
 )
 
-var errSnapshotting = errors.New("another snapshot is being taken")
+var (
+	errSnapshotting = errors.New("another snapshot is being taken")
+	errRestore      = errors.New("nothing was restored, since this member would then serve another tree than its leader's. " +
+		"Stop every member, move version-2 out of each dataDir and dataLogDir, run `zkpeer restore SNAPSHOT DATA_DIR` for each voter " +
+		"(with --log-dir if it has a dataLogDir), and start them. On Kubernetes, use spec.bootstrap.restore")
+)
 
 // backUp streams a snapshot that holds every write that was acknowledged before the request.
 func (s *Server) backUp(w http.ResponseWriter, r *http.Request) {
