@@ -111,14 +111,17 @@ func (m *member) serve(alive, wanted context.Context) (err error) {
 	parts.Go(func() error { return m.quorumPort.Serve(alive, m.transport.ServeLearner) })
 	parts.Go(func() error { return m.electionPort.Serve(alive, m.transport.ServeElection) })
 	parts.Go(func() error {
-		defer context.AfterFunc(wanted, func() { m.engine.Step((*replica.Replica).Stop) })()
+		defer context.AfterFunc(wanted, func() {
+			m.clients.PostponeGoodbyes()
+			m.engine.Step((*replica.Replica).Stop)
+		})()
 		failure := m.engine.RunClock(alive)
 		m.engine.Step((*replica.Replica).Halt)
 		m.transport.Close()
 		if failure != nil || alive.Err() != nil {
 			return failure
 		}
-		m.clients.AwaitLastReplies()
+		m.clients.SayGoodbyes()
 		return errStopped
 	})
 	if err := parts.Wait(); !errors.Is(err, errStopped) {

@@ -172,6 +172,9 @@ func (c *conn) pass(r *replica.Replica, client *replica.Client, b *batch, locked
 func (c *conn) wake(ending bool) {
 	if ending {
 		_ = c.socket.SetWriteDeadline(time.Now().Add(linger)) // It fails only on a socket that is closed already.
+		if c.server.stopping.Load() {
+			return
+		}
 	}
 	c.woken.Raise()
 	if !c.scheduled.Swap(true) {

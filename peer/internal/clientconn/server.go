@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -32,6 +33,7 @@ type Server struct {
 	cfg      Config
 	engine   *engine.Engine
 	complain rate.Sometimes
+	stopping atomic.Bool
 
 	mu      sync.Mutex
 	conns   map[*conn]struct{}
@@ -148,9 +150,13 @@ func (s *Server) ResetTraffic(server bool) {
 	}
 }
 
-// AwaitLastReplies returns once every connection has sent what it was given, or has lingered for long enough.
+// PostponeGoodbyes leaves the connections that end from now on to [Server.SayGoodbyes].
+// Closing thousands takes a while, and the other members must hear first that this one has gone.
+func (s *Server) PostponeGoodbyes() { s.stopping.Store(true) }
+
+// SayGoodbyes returns once every connection has sent what it was given, or has lingered for long enough.
 // The replica must have disconnected its clients.
-func (s *Server) AwaitLastReplies() {
+func (s *Server) SayGoodbyes() {
 	s.mu.Lock()
 	conns := slices.Collect(maps.Keys(s.conns))
 	s.mu.Unlock()
