@@ -19,10 +19,7 @@ func massExpiry(_ *options, size string, n int) scenario {
 			return report.Figure{}, err
 		}
 		defer watcher.Close()
-		return s.longestWait(ctx, s.smallWrite(), func(context.Context) error {
-			_, err := watcher.AwaitEvents(n)
-			return err
-		})
+		return s.longestWait(ctx, s.smallWrite(), func(context.Context) error { return watcher.AwaitEvents(n) })
 	})
 	s.ownMembers = true
 	return s

@@ -133,19 +133,31 @@ func (c *Conn) Do(steps ...Step) error {
 	return err
 }
 
-// AwaitEvents waits for n more watch events, and returns when the last one arrived.
-func (c *Conn) AwaitEvents(n int) (time.Time, error) {
+// AwaitEvents waits for n more watch events.
+func (c *Conn) AwaitEvents(n int) error {
 	for ; c.events < n; c.events++ {
 		frame, err := c.readFrame()
 		if err != nil {
-			return time.Time{}, err
+			return err
 		}
 		if xid := xidOf(frame); xid != eventXid {
-			return time.Time{}, fmt.Errorf("%w: xid %d where an event was due", ErrWrongReply, xid)
+			return fmt.Errorf("%w: xid %d where an event was due", ErrWrongReply, xid)
 		}
 	}
 	c.events -= n
-	return c.readAt, nil
+	return nil
+}
+
+// AwaitArrival waits until the next event has reached a plaintext connection, and leaves it to [Conn.AwaitEvents].
+// Reading it would have the kernel send an ACK, which costs the client as much as the event cost the server.
+func (c *Conn) AwaitArrival() error {
+	if c.events > 0 || len(c.unread) > 0 {
+		return nil
+	}
+	return c.raw.Read(func(fd uintptr) bool {
+		_, _, err := syscall.Recvfrom(int(fd), c.buffer[:1], syscall.MSG_PEEK)
+		return !errors.Is(err, syscall.EAGAIN) // The read meets any other error again.
+	})
 }
 
 func xidOf(frame []byte) int32 { return int32(binary.BigEndian.Uint32(frame)) }

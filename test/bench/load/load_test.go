@@ -73,10 +73,10 @@ func TestRepliesMayComeInPiecesWithEventsBetween(t *testing.T) {
 	if err := conn.Do(Get("/a", data, true)); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := conn.AwaitEvents(2); err != nil {
+	if err := conn.AwaitEvents(2); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := conn.AwaitEvents(1); !errors.Is(err, io.EOF) {
+	if err := conn.AwaitEvents(1); !errors.Is(err, io.EOF) {
 		t.Errorf("a third event: got %v", err)
 	}
 }
