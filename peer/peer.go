@@ -91,6 +91,11 @@ func (m *member) serve(alive, wanted context.Context) (err error) {
 			return err
 		}
 	}
+	// The others answer its first words by dialling it, and would pause if they were refused.
+	for _, port := range []*netio.Port{m.electionPort, m.quorumPort} {
+		defer port.Close()
+		port.TryOpen(wanted)
+	}
 	m.engine.Step(func(r *replica.Replica) { r.Start(found) })
 	close(m.loaded)
 	m.cfg.Log.Info("Started", "id", m.cfg.Self.ID, "clients", m.cfg.ClientAddr, "empty", found.Empty)

@@ -62,6 +62,13 @@ func (p *Port) Open(ctx context.Context) (err error) {
 	return err
 }
 
+// TryOpen is an Open that does not wait for DNS to catch up. If it fails, Serve tries again and says why.
+func (p *Port) TryOpen(ctx context.Context) {
+	if p.addr != "" {
+		p.early, _ = p.listen(ctx, p.addr)
+	}
+}
+
 // Close undoes an Open whose listener Serve has not taken.
 func (p *Port) Close() {
 	p.mu.Lock()
