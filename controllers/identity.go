@@ -52,6 +52,11 @@ func (r *reconciler) newIdentity(s *snapshot) render.Identity {
 	if voters := s.set(render.Voters); voters != nil && metav1.IsControlledBy(voters, s.ZKEnsemble) {
 		pods := voters.Spec.Template.Annotations
 		id.Links, id.Recovery.Count = render.LinksOf(pods), render.RecoveriesOf(pods)
+		for _, c := range voters.Spec.Template.Spec.Containers {
+			if c.Name == render.Container && s.Spec.Image == "" {
+				id.DefaultImage = c.Image // The operator may be newer, and a lost Secret is no reason to upgrade.
+			}
+		}
 		if s.Spec.Bootstrap != nil { // There have been members, so the data has arrived, even if no claim says so yet.
 			marks = append(marks, voters.Spec.VolumeClaimTemplates[0].Annotations)
 		}

@@ -82,6 +82,20 @@ func TestLostSecretIsRemadeAndNobodyRestartsUntilAllTrustTheNewCA(t *testing.T) 
 	s.eventually("the first restart", func() bool { return get[corev1.Pod](s, "zk-1").DeletionTimestamp != nil })
 }
 
+func TestLostSecretDoesNotUpgradeTheMembers(t *testing.T) {
+	s := newSite(t)
+	stop := s.startOperator("zkpeer:1")
+	s.serve("zk", "{}")
+	stop()
+
+	s.must(kube.Delete(t.Context(), get[corev1.Secret](s, "zk-identity")))
+	s.startOperator("zkpeer:2")
+
+	if image := s.identity("zk").DefaultImage; image != "zkpeer:1" {
+		t.Errorf("the ensemble's image became %s", image)
+	}
+}
+
 func TestMemberIsNotBelievedWithAnothersCertificate(t *testing.T) {
 	s := operated(t)
 	s.must(s.create("zk", "{}"))
