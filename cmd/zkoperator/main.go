@@ -23,7 +23,7 @@ import (
 )
 
 func main() {
-	o := controllers.Options{Manager: manager.Options{LeaderElectionID: "zkoperator.zkensemble.io", LeaderElectionReleaseOnCancel: true}}
+	o := controllers.Options{Manager: manager.Options{LeaderElectionReleaseOnCancel: true}}
 	logs := logging.Options{Level: "info", Format: "json"}
 	logs.Bind(flag.CommandLine)
 	flag.StringVar(&o.PeerImage, "peer-image", os.Getenv("PEER_IMAGE"), "the zkpeer `image` of new ensembles that name none (or $PEER_IMAGE)")
@@ -33,6 +33,7 @@ func main() {
 		return nil
 	})
 	flag.BoolVar(&o.Manager.LeaderElection, "leader-elect", true, "work only while holding the lease; turn off outside a cluster")
+	flag.StringVar(&o.Manager.LeaderElectionID, "lease", "zkoperator", "the lease's `name`, in the operator's own namespace")
 	flag.StringVar(&o.Manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "the `address` of /healthz and /readyz")
 	flag.StringVar(&o.Manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "the `address` of /metrics, or 0 for none")
 	showVersion := flag.Bool("version", false, "print the version and exit")

@@ -31,6 +31,7 @@ spec:
         args:
         - --log-level={{ .Values.logLevel }}
         - --log-level-file=/etc/logging/level
+        - --lease={{ .Release.Name }}
         - --namespaces={{ join "," .Values.namespaces }}
         env:
         - {name: PEER_IMAGE, value: {{ include "zkoperator.image" (dict "root" $ "name" "zkpeer") | quote }}}
