@@ -61,6 +61,7 @@ var patches = []patch{
 	{"a leader proposes during a hand-off", "zab/broadcast.go", "l.err == nil && l.handoff == nil", "l.err == nil"},
 	{"a hand-off favours nobody", "zab/handoff.go", "case h.successor == nil:", "case true:"},
 	{"an election always waits", "election/tally.go", "!slices.ContainsFunc(e.electorate.Voters(), e.mayKnowBetter)", "false"},
+	{"a vote for a candidate out of reach is never counted", "election/election.go", "e.reconsider(id)", ""},
 	{"a link has no heartbeats", "zab/establish.go", "p.link.Heartbeat()", ""},
 	{"a leader with no quorum stays", "zab/leader.go", `l.Resign(errors.New("the leader lost its quorum"))`, ""},
 	{"a leader resigns on losing any follower", "zab/leader.go", "l.stage >= syncing && !l.hasQuorum(", "l.stage == serving || l.stage >= syncing && !l.hasQuorum("},

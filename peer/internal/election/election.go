@@ -103,6 +103,19 @@ func (e *Election) Connected(id quorum.ServerID) {
 	if e.phase != paused {
 		e.tell(id)
 	}
+	if e.phase == looking && e.votes() {
+		e.reconsider(id)
+	}
+}
+
+// reconsider backs a candidate that was out of reach when a voter spoke for it. The others would wait for this vote.
+func (e *Election) reconsider(candidate quorum.ServerID) {
+	for _, from := range e.electorate.Voters() {
+		n := e.heard[from]
+		if n.State == wire.Looking && n.Round == e.round && n.Vote.Leader == candidate && e.electorate.CanLead(from) && e.prefers(n.Vote, e.vote) {
+			e.back(n.Vote)
+		}
+	}
 }
 
 // Disconnected forgets what a member has said: it may come back having forgotten it too.

@@ -103,6 +103,7 @@ func TestAMemberBacksTheBestCandidateThatItCanReach(t *testing.T) {
 		"a newer round starts from its own":     {steps: []step{backs(3, vote(3, 9, 99)), says(1, wire.Looking, 2, vote(1, 5, 1))}, want: self},
 		"a newer round's better vote is taken":  {steps: []step{says(1, wire.Looking, 2, vote(1, 5, 51))}, want: 1},
 		"a candidate out of reach is no use":    {steps: []step{gone(3), backs(1, vote(3, 9, 99))}, want: self},
+		"until it comes within reach":           {steps: []step{gone(3), backs(1, vote(3, 9, 99)), func(r *rig) { r.Connected(3) }}, want: 3},
 		"an observer has no say":                {steps: []step{backs(observer, vote(3, 9, 99))}, want: self},
 		"a candidate with no weight is no use":  {weightless(3), []step{backs(1, vote(3, 9, 99))}, self},
 		"with no weight it backs any candidate": {weightless(2), []step{backs(1, vote(1, 1, 1))}, 1},

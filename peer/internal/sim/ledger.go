@@ -144,7 +144,7 @@ func (l *ledger) apply(txn wire.Txn) {
 		l.w.stats["hand-offs"]++
 	case op == wire.OpError && txn.Cxid() <= 0:
 		l.w.stats["resumes refused"]++
-	case op == wire.OpError && s != nil && s.closedAt != 0: // It has no effect, and no connection is left to hear of it.
+	case s != nil && s.closedAt != 0 && isRefusal(txn): // It has no effect, and no connection is left to hear of it.
 	case s == nil || s.closedAt != 0 && op != wire.OpCloseSession:
 		l.w.fail(sessionLife, "%s has no open session", describeTxn(txn))
 	case op == wire.OpCreateSession:
@@ -178,6 +178,10 @@ func (l *ledger) applyWrite(s *session, txn wire.Txn) {
 	if c.Mode.IsSequential() && c.code == wire.OK {
 		l.w.stats["sequential nodes"]++
 	}
+}
+
+func isRefusal(txn wire.Txn) bool {
+	return txn.Op() == wire.OpError || txn.Op() == wire.OpMulti && changesIn(txn)[0].Code == wire.SessionExpired
 }
 
 func changesIn(txn wire.Txn) []wire.Change {

@@ -69,7 +69,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		"a repeated promise left the leader waiting":              {2683, 3130, 4206, 6301},
 		"the run misjudged when a hold had begun":                 {5989},
 		"the run asked for a hand-off with no successor":          {12360},
-		"the ledger refused an error of a session that had ended": {8775},
+		"the ledger refused an error of a session that had ended": {8775, 7069, 98970},
+		"a vote for a candidate out of reach was never counted":   {12128},
 		"the run took a dead connection for a healthy one":        {16, 344, 432, 456, 592, 928, 960, 1008, 1288, 1376, 1456},
 	} {
 		for _, seed := range seeds {
