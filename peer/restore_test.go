@@ -91,12 +91,19 @@ func TestTheRestoreCommandChangesNothingAndItsAdviceWorks(t *testing.T) {
 }
 
 func TestAMemberThatARestoreMissedServesTheSameTreeAsTheRest(t *testing.T) {
-	for name, missedLeads := range map[string]bool{"it joins the restored": false, "it wins the election": true} {
+	for name, c := range map[string]struct{ wroteInALaterEpoch, leads bool }{
+		"it joins the restored":                     {},
+		"it joins with the writes of a later epoch": {wroteInALaterEpoch: true},
+		"it wins the election":                      {leads: true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			e := peertest.Start(t, 3)
 			snapshot := snapshotAndGoOn(t, e.Leader())
 			e.Leader().Stop() // The others go on to a later epoch, which outranks the snapshot's.
 			missed := e.Leader()
+			if c.wroteInALaterEpoch {
+				connect(t, missed.Addr()).Close()
+			}
 			var restored []*peertest.Member
 			for _, m := range e.Members() {
 				if m.Stop(); m != missed {
@@ -105,7 +112,7 @@ func TestAMemberThatARestoreMissedServesTheSameTreeAsTheRest(t *testing.T) {
 				}
 			}
 			second, third := restored[1], missed
-			if missedLeads {
+			if c.leads {
 				second, third = third, second
 			}
 			restored[0].Start()
@@ -113,7 +120,7 @@ func TestAMemberThatARestoreMissedServesTheSameTreeAsTheRest(t *testing.T) {
 			e.Leader()
 			third.Start()
 			e.Leader()
-			expectNodes(t, e.Members(), map[string]bool{"/kept": true, "/later": missedLeads})
+			expectNodes(t, e.Members(), map[string]bool{"/kept": true, "/later": c.leads})
 			expectSameTrees(t, e.Members()...)
 		})
 	}

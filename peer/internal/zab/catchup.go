@@ -26,7 +26,9 @@ func (l *Learner) promiseEpoch(p wire.Packet) error {
 	l.promise = wire.AckEpoch{
 		Last: n.Position(), CurrentEpoch: n.CurrentEpoch, Repeated: info.Epoch == n.AcceptedEpoch, Floor: n.History.Applied(),
 	}
-	if n.needsSnapshot && !l.native {
+	if n.needsSnapshot && l.native {
+		l.promise.Floor = n.History.Last() // It then gets a snapshot in place of a TRUNC, and its promise still counts.
+	} else if n.needsSnapshot {
 		l.promise.Last = wire.NoZxid
 	}
 	if !l.promise.Repeated {

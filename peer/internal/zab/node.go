@@ -72,7 +72,7 @@ type Node struct {
 
 	// epochFloor is the highest epoch that a learner was found to have accepted after this member had chosen a lower one.
 	epochFloor wire.Epoch
-	// needsSnapshot is set when an Apache leader has asked to truncate what was already applied.
+	// needsSnapshot is set when a leader's TRUNC or DIFF did not fit: Apache's may not, nor one from a restored history.
 	needsSnapshot bool
 }
 
