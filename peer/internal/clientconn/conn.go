@@ -170,13 +170,13 @@ func (c *conn) pass(r *replica.Replica, client *replica.Client, b *batch, locked
 
 // wake is called under the replica's lock.
 func (c *conn) wake(ending bool) {
+	c.woken.Raise() // Even if its goodbye is postponed, since a member that fails says none.
 	if ending {
 		_ = c.socket.SetWriteDeadline(time.Now().Add(linger)) // It fails only on a socket that is closed already.
 		if c.server.stopping.Load() {
 			return
 		}
 	}
-	c.woken.Raise()
 	if !c.scheduled.Swap(true) {
 		c.server.engine.PushAfterStep(c)
 	}

@@ -158,11 +158,12 @@ func (s *Server) PostponeGoodbyes() { s.stopping.Store(true) }
 // The replica must have disconnected its clients.
 func (s *Server) SayGoodbyes() {
 	s.mu.Lock()
-	conns := slices.Collect(maps.Keys(s.conns))
+	conns := slices.DeleteFunc(slices.Collect(maps.Keys(s.conns)), func(c *conn) bool { return c.client.Load() == nil })
 	s.mu.Unlock()
 	for _, c := range conns {
-		if c.client.Load() != nil {
-			c.flush()
-		}
+		c.Push() // One that is stuck must not use up the others' time to linger.
+	}
+	for _, c := range conns {
+		c.flush()
 	}
 }
