@@ -51,6 +51,8 @@ type Election struct {
 	own, vote wire.Vote
 	appointed bool
 	connected map[quorum.ServerID]bool
+	// lost has the voters that have not spoken since a connection ended. A frozen one's kernel still takes new ones.
+	lost map[quorum.ServerID]bool
 	// heard has each connected member's latest word since this one began to look.
 	heard map[quorum.ServerID]wire.Notification
 
@@ -61,7 +63,7 @@ type Election struct {
 func New(self quorum.ServerID, electorate Electorate, send func(to quorum.ServerID, n wire.Notification)) *Election {
 	return &Election{
 		self: self, electorate: electorate, send: send,
-		connected: map[quorum.ServerID]bool{}, heard: map[quorum.ServerID]wire.Notification{},
+		connected: map[quorum.ServerID]bool{}, lost: map[quorum.ServerID]bool{}, heard: map[quorum.ServerID]wire.Notification{},
 	}
 }
 
@@ -122,11 +124,15 @@ func (e *Election) reconsider(candidate quorum.ServerID) {
 func (e *Election) Disconnected(id quorum.ServerID, now time.Duration) {
 	delete(e.connected, id)
 	delete(e.heard, id)
+	if e.electorate.CanLead(id) {
+		e.lost[id] = true
+	}
 	e.decide(now)
 }
 
 // Receive handles a notification.
 func (e *Election) Receive(from quorum.ServerID, n wire.Notification, now time.Duration) {
+	delete(e.lost, from)
 	if e.phase == paused {
 		return
 	}

@@ -77,6 +77,7 @@ func says(from quorum.ServerID, state wire.PeerState, round wire.Round, v wire.V
 
 func backs(from quorum.ServerID, v wire.Vote) step { return says(from, wire.Looking, 1, v) }
 func isEmpty(from quorum.ServerID) step            { return backs(from, vote(from, 0, wire.NoZxid)) }
+func back(id quorum.ServerID) step                 { return func(r *rig) { r.Connected(id) } }
 func gone(id quorum.ServerID) step                 { return func(r *rig) { r.Disconnected(id, r.now) } }
 
 func after(d time.Duration) step {
@@ -103,7 +104,7 @@ func TestAMemberBacksTheBestCandidateThatItCanReach(t *testing.T) {
 		"a newer round starts from its own":     {steps: []step{backs(3, vote(3, 9, 99)), says(1, wire.Looking, 2, vote(1, 5, 1))}, want: self},
 		"a newer round's better vote is taken":  {steps: []step{says(1, wire.Looking, 2, vote(1, 5, 51))}, want: 1},
 		"a candidate out of reach is no use":    {steps: []step{gone(3), backs(1, vote(3, 9, 99))}, want: self},
-		"until it comes within reach":           {steps: []step{gone(3), backs(1, vote(3, 9, 99)), func(r *rig) { r.Connected(3) }}, want: 3},
+		"until it comes within reach":           {steps: []step{gone(3), backs(1, vote(3, 9, 99)), back(3)}, want: 3},
 		"an observer has no say":                {steps: []step{backs(observer, vote(3, 9, 99))}, want: self},
 		"a candidate with no weight is no use":  {weightless(3), []step{backs(1, vote(3, 9, 99))}, self},
 		"with no weight it backs any candidate": {weightless(2), []step{backs(1, vote(1, 1, 1))}, 1},
@@ -119,6 +120,7 @@ func TestAMemberDecidesOnceNoBetterVoteCanBeOnItsWay(t *testing.T) {
 	const wait = 200 * time.Millisecond
 	better, old := vote(3, 5, 51), vote(3, 1, 1)
 	leads, follows := says(3, wire.Leading, 7, old), says(1, wire.Following, 7, old)
+	busy := says(3, wire.Following, 7, vote(4, 1, 1))
 	apacheWaits := says(3, wire.Leading, 7, better)
 	zkpeerWaits := func(r *rig) {
 		r.Receive(3, wire.Notification{State: wire.Leading, Round: 7, Vote: better, Badge: wire.Badge{Native: true}}, r.now)
@@ -128,30 +130,32 @@ func TestAMemberDecidesOnceNoBetterVoteCanBeOnItsWay(t *testing.T) {
 		steps []step
 		want  quorum.ServerID
 	}{
-		"at once if every voter agrees":              {steps: []step{backs(1, own), backs(3, own)}, want: self},
-		"at once if the other has no connection":     {steps: []step{gone(3), backs(1, own)}, want: self},
-		"at once when the other's connection ends":   {steps: []step{backs(1, own), gone(3)}, want: self},
-		"at once if the other is empty":              {steps: []step{isEmpty(3), backs(1, own)}, want: self},
-		"not while a connected voter may yet speak":  {steps: []step{backs(1, own), after(wait - 1)}, want: nobody},
-		"when that voter has had its time":           {steps: []step{backs(1, own), after(wait)}, want: self},
-		"for the better vote that came in that time": {steps: []step{backs(1, own), backs(3, better), after(wait)}, want: 3},
-		"not without a quorum":                       {setup{voters: 5}, []step{backs(1, own), after(time.Hour)}, nobody},
-		"not with an observer for a quorum":          {steps: []step{backs(observer, own), after(time.Hour)}, want: nobody},
-		"not with a vote from another round":         {steps: []step{says(1, wire.Looking, 0, own), after(time.Hour)}, want: nobody},
-		"not with a vote whose connection has ended": {steps: []step{backs(1, own), gone(1), after(time.Hour)}, want: nobody},
-		"not for a candidate that has not spoken":    {steps: []step{backs(1, better), after(time.Hour)}, want: nobody},
-		"not while it is paused":                     {steps: []step{(*rig).Pause, backs(1, own), backs(3, own)}, want: nobody},
-		"for a standing leader, however far behind":  {steps: []step{leads, follows}, want: 3},
-		"not on a leader's word alone":               {steps: []step{leads, after(time.Hour)}, want: nobody},
-		"not on its followers' word alone":           {setup{voters: 4}, []step{follows, says(4, wire.Following, 7, old), says(3, wire.Following, 7, old)}, nobody},
-		"not if they speak of different epochs":      {steps: []step{leads, says(1, wire.Following, 7, vote(3, 2, 1))}, want: nobody},
-		"for Apache, if it needs this member":        {steps: []step{gone(1), apacheWaits}, want: 3},
-		"not if another could be elected":            {steps: []step{apacheWaits, after(time.Hour)}, want: nobody},
-		"not if Apache is behind":                    {steps: []step{gone(1), leads, after(time.Hour)}, want: nobody},
-		"not for a zkpeer, which gives up":           {steps: []step{gone(1), zkpeerWaits, after(time.Hour)}, want: nobody},
-		"if empty, never to make Apache's quorum":    {setup{empty: true}, []step{gone(1), apacheWaits, after(time.Hour)}, nobody},
-		"if empty, for a standing leader":            {setup{empty: true}, []step{leads, follows}, 3},
-		"if empty, never by its own vote":            {setup{empty: true}, []step{gone(1), backs(3, better), after(time.Hour)}, nobody},
+		"at once if every voter agrees":                 {steps: []step{backs(1, own), backs(3, own)}, want: self},
+		"at once if the other has no connection":        {steps: []step{gone(3), backs(1, own)}, want: self},
+		"at once when the other's connection ends":      {steps: []step{backs(1, own), gone(3)}, want: self},
+		"at once if the other is empty":                 {steps: []step{isEmpty(3), backs(1, own)}, want: self},
+		"at once if only a frozen one's kernel is back": {steps: []step{gone(3), back(3), backs(1, own)}, want: self},
+		"not if one that was lost has spoken again":     {steps: []step{gone(3), back(3), busy, backs(1, own)}, want: nobody},
+		"not while a connected voter may yet speak":     {steps: []step{backs(1, own), after(wait - 1)}, want: nobody},
+		"when that voter has had its time":              {steps: []step{backs(1, own), after(wait)}, want: self},
+		"for the better vote that came in that time":    {steps: []step{backs(1, own), backs(3, better), after(wait)}, want: 3},
+		"not without a quorum":                          {setup{voters: 5}, []step{backs(1, own), after(time.Hour)}, nobody},
+		"not with an observer for a quorum":             {steps: []step{backs(observer, own), after(time.Hour)}, want: nobody},
+		"not with a vote from another round":            {steps: []step{says(1, wire.Looking, 0, own), after(time.Hour)}, want: nobody},
+		"not with a vote whose connection has ended":    {steps: []step{backs(1, own), gone(1), after(time.Hour)}, want: nobody},
+		"not for a candidate that has not spoken":       {steps: []step{backs(1, better), after(time.Hour)}, want: nobody},
+		"not while it is paused":                        {steps: []step{(*rig).Pause, backs(1, own), backs(3, own)}, want: nobody},
+		"for a standing leader, however far behind":     {steps: []step{leads, follows}, want: 3},
+		"not on a leader's word alone":                  {steps: []step{leads, after(time.Hour)}, want: nobody},
+		"not on its followers' word alone":              {setup{voters: 4}, []step{follows, says(4, wire.Following, 7, old), says(3, wire.Following, 7, old)}, nobody},
+		"not if they speak of different epochs":         {steps: []step{leads, says(1, wire.Following, 7, vote(3, 2, 1))}, want: nobody},
+		"for Apache, if it needs this member":           {steps: []step{gone(1), apacheWaits}, want: 3},
+		"not if another could be elected":               {steps: []step{apacheWaits, after(time.Hour)}, want: nobody},
+		"not if Apache is behind":                       {steps: []step{gone(1), leads, after(time.Hour)}, want: nobody},
+		"not for a zkpeer, which gives up":              {steps: []step{gone(1), zkpeerWaits, after(time.Hour)}, want: nobody},
+		"if empty, never to make Apache's quorum":       {setup{empty: true}, []step{gone(1), apacheWaits, after(time.Hour)}, nobody},
+		"if empty, for a standing leader":               {setup{empty: true}, []step{leads, follows}, 3},
+		"if empty, never by its own vote":               {setup{empty: true}, []step{gone(1), backs(3, better), after(time.Hour)}, nobody},
 	} {
 		leader, decided := c.run(t, c.steps).Leader()
 		if decided != (c.want != nobody) || decided && leader != c.want {

@@ -64,7 +64,7 @@ func (e *Election) backs(id quorum.ServerID) bool {
 func (e *Election) mayKnowBetter(id quorum.ServerID) bool {
 	n, heard := e.heard[id]
 	empty := heard && n.Vote.Zxid == wire.NoZxid
-	return e.connected[id] && e.electorate.CanLead(id) && !empty && !e.backs(id)
+	return e.connected[id] && !e.lost[id] && e.electorate.CanLead(id) && !empty && !e.backs(id)
 }
 
 // Stuck reports whether this round can come to nothing, so that the member should look again now instead of timing out.

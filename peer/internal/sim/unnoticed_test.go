@@ -17,19 +17,19 @@ func TestClientsOfOtherMembersDoNotNoticeTheLeaderGo(t *testing.T) {
 	}
 }
 
-// 2 is back at once, and hears 1's vote for 3 before it can reach 3. 1 would wait out its timer for 2 to agree.
+// 2 hears 1's vote for 3 before it can reach 3. 1 would wait out its timer for 2 to agree.
 func TestAMemberThatComesBackDuringAnElectionDoesNotHoldItUp(t *testing.T) {
 	stage(t, three+`
-		handoff 2 => 2 leads epoch 2; all serve
 		wait 10ms
-		cut-votes 3>1; kill 2
-		wait 2ms
+		kill 1; kill 2; kill 3
+		start 1
+		wait 10ms
 		cut 2-3; cut-votes 1>2; start 2
 		wait 10ms
-		mend 3>1  => 3 has chosen 3
+		start 3   => 3 has chosen 3
 		mend 1>2
 		wait 10ms => nobody leads
-		heal      => 3 leads epoch 3 within 100ms`)
+		heal      => 3 leads epoch 2 within 100ms`)
 }
 
 // Each takes 1's vote from the other with a later round, until they pause for longer than 1 waits.
