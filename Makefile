@@ -15,6 +15,8 @@ VERSION ?= $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 export PATH := $(CURDIR)/bin:$(PATH)
 # One setting for building and linting lets them share compiled packages. Only the race detector needs cgo.
 export CGO_ENABLED := 0
+# The linter's cache holds absolute paths, so a shared one gives false findings once another checkout has moved or gone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 ifndef KUBEBUILDER_ASSETS
 ENVTEST := bin/envtest
